@@ -12,6 +12,7 @@ typedef ARRAY(const char *) Words;
 typedef ARRAY(const SimtlabMechanism *) Mechanisms;
 
 #define DEFAULT_GPU "v100"
+#define NOT_CHECKED "nothing" // as gpu.checked
 enum { CONFIG_FORMAT = 1 };
 
 // Starts from the declared defaults, and lives as long as the arena.

@@ -14,6 +14,8 @@
 enum { DEEPEST_BASE = 16 };
 
 SIMTLAB_TEXT(gpu_name, "gpu.name", DEFAULT_GPU, "Short name, as statistics record it");
+SIMTLAB_TEXT(gpu_checked, "gpu.checked", "latencies and bandwidths of this card",
+             "The measurements that it was compared with; a file does not inherit this");
 
 typedef struct {
     const char *key, *value;
@@ -124,6 +126,8 @@ static bool load(Config *config, Arena *arena, const char *gpu, const char *fold
         }
     }
     name_after_file(config, arena, path);
+    if (!config_set(config, gpu_checked.key, NOT_CHECKED, error))
+        return false;
     EACH (setting, settings)
         if (!apply(config, setting, error)) {
             error_prefix(error, "%s:%u: ", path, setting->line);

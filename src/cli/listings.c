@@ -27,12 +27,17 @@ int command_gpus(Options *options)
         int architecture = (int)simtlab_setting(config, "gpu.architecture");
         int cores = (int)simtlab_setting(config, "core.count");
         int clock = (int)simtlab_setting(config, "clock.core");
-        json_array_append_new(listing, json_pack("{s:s, s:s, s:i, s:i, s:i}", "name", *preset,
+        const char *checked = config_text(config, parameter_named("gpu.checked"));
+        bool is_checked = strcmp(checked, NOT_CHECKED) != 0;
+        json_array_append_new(listing, json_pack("{s:s, s:s, s:i, s:i, s:i, s:s?}", "name", *preset,
                                                  "product", product, "architecture", architecture,
-                                                 "cores", cores, "clock_mhz", clock));
+                                                 "cores", cores, "clock_mhz", clock, "checked",
+                                                 is_checked ? checked : NULL));
         if (!options->json)
-            printf("%-8s %-22s sm_%d, %d cores at %d MHz\n", *preset, product, architecture, cores,
-                   clock);
+            printf("%-10s %-24s sm_%d, %d cores at %d MHz\n%-10s %s %s\n", *preset, product,
+                   architecture, cores, clock, "",
+                   is_checked ? "Checked against" : "Not checked against",
+                   is_checked ? checked : "hardware");
     }
     return finish(options, listing);
 }

@@ -149,9 +149,8 @@ class Listings(Case):
         self.assertEqual([counter["name"] for counter in counters], list(stats["total"]))
         self.assertEqual(json.loads(self.simtlab("config", "--json")), stats["config"])
         gpus = json.loads(self.simtlab("gpus", "--json"))
-        self.assertEqual(
-            [gpu["name"] for gpu in gpus], ["a100", "g80", "gtx480", "h100", "orin", "v100"]
-        )
+        presets = sorted(path.stem for path in (ROOT / "gpus").glob("*.ini"))
+        self.assertEqual(sorted(gpu["name"] for gpu in gpus), presets)
 
     def test_config_writes_a_file_that_gpu_reads(self):
         text = self.simtlab("config", "--gpu", ROOT / "examples/small_l1.ini", "--set", "l1.ways=2")
