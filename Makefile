@@ -2,7 +2,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 
-.PHONY: all configure demo test bench studies docs clean
+.PHONY: all configure demo test bench studies validate docs clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -25,6 +25,11 @@ bench: all
 
 studies: all
 	@python3 -B studies/run.py --simtlab $(BUILD)/bin/simtlab --jobs $$(nproc) --all --index
+
+# ARGS are validate/run.py's. The system's Python is the one that has its packages.
+validate: all
+	@scripts/install-packages python3-matplotlib
+	@PATH=/usr/bin:$$PATH python3 -B validate/run.py --simtlab $(BUILD)/bin/simtlab --out $(BUILD)/validate $(ARGS)
 
 docs: all
 	scripts/write-reference $(BUILD)/bin/simtlab > docs/reference.md

@@ -37,6 +37,7 @@ endif()
 file(GLOB PROGRAM_HEADERS ../bench/*.h ../studies/workloads/*.h programs/*.h)
 
 file(GLOB course_INCLUDES ../examples/course/*.cu ../examples/course/*.h)
+file(GLOB latency_INCLUDES ../validate/*.h)
 
 function(add_program name source)
   get_filename_component(source "${source}" ABSOLUTE)
@@ -60,7 +61,7 @@ endfunction()
 
 file(GLOB CUDA_SOURCES CONFIGURE_DEPENDS ../bench/*.cu ../studies/workloads/*.cu programs/*.cu)
 list(FILTER CUDA_SOURCES EXCLUDE REGEX "/linked_")
-foreach(source ${CUDA_SOURCES} "${CMAKE_SOURCE_DIR}/examples/pointer_chase.cu")
+foreach(source ${CUDA_SOURCES} "${CMAKE_SOURCE_DIR}/validate/latency.cu")
   get_filename_component(name "${source}" NAME_WE)
   # A first line such as "// nvcc: -rdc=true" gives flags.
   file(STRINGS "${source}" flags LIMIT_COUNT 1 REGEX "^// nvcc: ")

@@ -45,8 +45,8 @@ class Model:
             ["Reads an instruction", "The compiled kernel", f"{self.reads_per_instruction:.3f}"],
             ["Working set of a thread, bytes", "The kernel", f"{WORDS * WORD_BYTES}"],
             ["Cache, bytes", "`l1.size`", f"{self.cache_bytes}"],
-            ["Hit latency, cycles", "`examples/pointer_chase.cu`", f"{self.hit_latency:.0f}"],
-            ["Miss latency, cycles", "`examples/pointer_chase.cu`", f"{self.miss_latency:.0f}"],
+            ["Hit latency, cycles", "`validate/latency.cu`", f"{self.hit_latency:.0f}"],
+            ["Miss latency, cycles", "`validate/latency.cu`", f"{self.miss_latency:.0f}"],
             ["Bandwidth, bytes a cycle", "`l1.fill_width`", f"{self.bytes_per_cycle:.0f}"],
         ]
 
@@ -56,9 +56,9 @@ def build_model(simtlab: Simtlab, gpu: str, settings: list[str], run: Row) -> Mo
     machine = [f"--gpu={gpu}", *(f"--set={setting}" for setting in settings)]
     config = json.loads(simtlab.call("config", "--json", *machine))
     kibibytes = config["l1.size"] // 1024
-    footprints = (str(kibibytes // 4), str(kibibytes * 16))
-    chase = ROOT / "examples/pointer_chase.cu"
-    printed = simtlab.call("run", "--quiet", *machine, chase, *footprints)
+    footprints = f"chase@{kibibytes // 4},{kibibytes * 16}"
+    chase = ROOT / "validate/latency.cu"
+    printed = simtlab.call("run", "--quiet", *machine, chase, footprints)
     hit, miss = map(float, re.findall(r"([\d.]+) cycles", printed))
     reads = int(run["threads"]) * READS / int(run["thread_instructions"])
     cpi = config["float.latency"] * (1 - reads)

@@ -98,7 +98,7 @@ class Programs(Case):
         self.assertGreater(registers("--set", "gpu.architecture=75"), own)
 
     def test_v100_load_latencies_are_within_a_tenth_of_hardware(self):
-        self.simulate(program("pointer_chase"), 16, 2048, 65536)
+        self.simulate(program("latency"), "chase@16,2048,65536")
         measured = [float(cycles) for cycles in re.findall(r"([\d.]+) cycles", self.out)]
         self.assertEqual(len(measured), 3)
         for got, hardware in zip(measured, [28, 212, 430]):

@@ -1,0 +1,1 @@
+"""What validate/run.py is made of."""
