@@ -22,6 +22,7 @@ typedef enum {
     SIMTLAB_UNIT_INT,
     SIMTLAB_UNIT_FLOAT,
     SIMTLAB_UNIT_DOUBLE,
+    SIMTLAB_UNIT_UNIFORM,
     SIMTLAB_UNIT_SFU,
     SIMTLAB_UNIT_TENSOR,
     SIMTLAB_UNIT_TEXTURE,
@@ -50,6 +51,20 @@ struct SimtlabLoop {
     const SimtlabLoop *outer;
 };
 
+enum { SIMTLAB_BARRIERS = 6, SIMTLAB_LONGEST_STALL = 15 };
+
+// What the compiler tells a core that has no scoreboard. A set of barriers has a bit for each.
+typedef struct {
+    uint8_t
+        stall;    // cycles until its warp's next instruction may issue; none, to issue both at once
+    bool yields;  // its warp sits out the next cycle
+    uint8_t wait; // the barriers that must be down before it issues
+    // The barrier that it raises, if any: until its results are written, and its sources read.
+    uint8_t write_barrier, read_barrier;
+    uint8_t latency; // that stall counts allow for its results; zero if a barrier covers them
+    uint8_t reuse;   // a bit for each of the first general registers that it reads: keep that one
+} SimtlabControl;
+
 // An instruction as timing sees it. It carries no values.
 typedef struct {
     uint32_t pc;
@@ -65,6 +80,8 @@ typedef struct {
     bool joins;              // some branch's paths meet here
     bool polls;              // it closes a loop that may be waiting for another thread
     const SimtlabLoop *loop; // the innermost that it is in, or NULL
+    uint8_t delay;           // cycles that its result takes beyond its unit's latency
+    SimtlabControl control;
 } SimtlabInstruction;
 
 // A compiled kernel, with every function that it can call. The compiler's analyses of one each have

@@ -87,6 +87,11 @@ typedef struct {
     void (*timer)(void *self);
     // Says what the mechanism is built of. It is called with no instance.
     void (*describe)(const SimtlabConfig *config, SimtlabStorage *storage);
+    // For a mechanism that only saves reads, and fills no other hook but `describe`: lists the
+    // registers that an issuing instruction still needs, and returns how many. This costs far less
+    // host time than `read`. At most one selected mechanism may have it.
+    unsigned (*spare)(void *self, SimtlabPart part, const SimtlabInstruction *instruction,
+                      uint16_t *registers);
 } SimtlabOperandHooks;
 
 void simtlab_recheck(SimtlabStage *stage, unsigned warp);

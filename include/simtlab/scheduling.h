@@ -22,6 +22,12 @@ typedef struct {
     // An instruction that writes registers has issued; later, it has written them.
     void (*reserve)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
     void (*release)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
+
+    // The rest are optional. Any instruction has issued, after `reserve` if it has results. Returns
+    // the cycles until its warp may issue again: none lets issue.width pair it with the next.
+    unsigned (*issued)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
+    // An instruction that has a read barrier has read its sources.
+    void (*sources_read)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
 } SimtlabDependencyHooks;
 
 // Seam "regfile.layout".

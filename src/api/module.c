@@ -246,13 +246,12 @@ static bool compile(DeviceKernel *kernel, Error *error)
 {
     const DeviceModule *module = kernel->module;
     const Device *device = module->device;
-    RegisterLimits limits = {(unsigned)simtlab_device_setting(device, "core.thread_registers"),
-                             (unsigned)simtlab_device_setting(device, "core.registers"),
-                             (unsigned)simtlab_device_setting(device, "core.register_granule")};
-    kernel->program =
-        compile_kernel(module->module->arena, module->module, kernel->function, limits, error);
     if (module->cubin.size)
         kernel->registers = cubin_kernel_registers(module->cubin, kernel->function->symbol->name);
+    Target target = target_of(device->system->config);
+    target.known_registers = kernel->registers;
+    kernel->program =
+        compile_kernel(module->module->arena, module->module, kernel->function, &target, error);
     return kernel->program;
 }
 

@@ -7,6 +7,8 @@ enum { UNPLACED = -1, MOST_REGISTERS = SIMTLAB_REGISTERS - SIMTLAB_PREDICATES };
 
 typedef struct {
     ARRAY(unsigned) neighbours;
+    // Better not shared with, since an access would still be reading it; and better in other banks.
+    ARRAY(unsigned) late_readers, partners;
     unsigned copy_of; // a register that it would like to share with, plus one
     double cost;      // of spilling it
     int place;
@@ -21,12 +23,14 @@ typedef struct {
     unsigned first_temporary; // spilling a spill's own register would not help
     Value *values;
     bool *spilled, any_spilled;
+    bool is_choosy; // it looks for the best free register within the budget, not the first
 } Allocator;
 
 static bool is_copy(const Instruction *instruction)
 {
     return instruction->op == OP_MOV && is_register(&instruction->sources[0]) &&
-           is_register(&instruction->results[0]) && !instruction->sources[0].negated;
+           is_register(&instruction->results[0]) && !instruction->sources[0].negated &&
+           !instruction->sources[0].half && !instruction->results[0].half;
 }
 
 static void interfere_with_live(Allocator *allocator, unsigned written, const LiveSet *live,
@@ -95,6 +99,57 @@ static void find_costs(Allocator *allocator)
     }
 }
 
+#define RELATE(allocator, list, a, b)                                     \
+    do {                                                                  \
+        PUSH((allocator)->flow->arena, (allocator)->values[a].list, (b)); \
+        PUSH((allocator)->flow->arena, (allocator)->values[b].list, (a)); \
+    } while (0)
+
+static void note_late_reads(Allocator *allocator, const Instruction *access, const Instruction *end)
+{
+    enum { READ_WITHIN = 8 }; // instructions
+    for (const Instruction *later = access + 1; later < end && later <= access + READ_WITHIN;
+         later++)
+        for (unsigned i = 0; !accesses_memory(later) && i < access->source_count; i++)
+            if (access->sources[i].kind == OPERAND_REGISTER && later->result_count &&
+                later->results[0].kind == OPERAND_REGISTER)
+                RELATE(allocator, late_readers, access->sources[i].index, later->results[0].index);
+}
+
+static void find_preferences(Allocator *allocator)
+{
+    const Code *code = &allocator->unit->function.code;
+    EACH (instruction, *code) {
+        const Operand *sources = instruction->sources;
+        if (accesses_memory(instruction))
+            note_late_reads(allocator, instruction, code->items + code->count);
+        for (unsigned a = 0; class_of(instruction) < CLASS_SFU && a < instruction->source_count;
+             a++)
+            for (unsigned b = 0; b < a; b++)
+                if (sources[a].kind == OPERAND_REGISTER && sources[b].kind == OPERAND_REGISTER &&
+                    !sources[a].wide && !sources[b].wide)
+                    RELATE(allocator, partners, sources[a].index, sources[b].index);
+    }
+}
+
+// Adds what each place would cost.
+static void weigh_places(const Allocator *allocator, const Value *value, unsigned *costs)
+{
+    enum { LATE_READ_COST = 8 };
+    unsigned banks = allocator->unit->target->banks;
+    unsigned in_bank[MOST_REGISTERS] = {0};
+    EACH (partner, value->partners)
+        if (allocator->values[*partner].place != UNPLACED)
+            in_bank[(unsigned)allocator->values[*partner].place % banks]++;
+    for (unsigned place = 0; !value->wide && place < allocator->limit; place++)
+        costs[place] += in_bank[place % banks];
+    EACH (reader, value->late_readers) {
+        const Value *other = &allocator->values[*reader];
+        for (int half = 0; other->place != UNPLACED && half <= other->wide; half++)
+            costs[other->place + half] += LATE_READ_COST;
+    }
+}
+
 static int free_place(const Allocator *allocator, unsigned index)
 {
     const Value *value = &allocator->values[index];
@@ -109,10 +164,22 @@ static int free_place(const Allocator *allocator, unsigned index)
     int wish = value->copy_of ? allocator->values[value->copy_of - 1].place : UNPLACED;
     if (wish != UNPLACED && !taken[wish] && !taken[wish + width - 1])
         return wish;
-    for (int place = 0; place + width <= (int)allocator->limit; place += width)
-        if (!taken[place] && !taken[place + width - 1])
-            return place;
-    return UNPLACED;
+
+    unsigned costs[MOST_REGISTERS + 1] = {0};
+    if (allocator->is_choosy)
+        weigh_places(allocator, value, costs);
+    int best = UNPLACED;
+    unsigned least = UINT32_MAX;
+    for (int place = 0; least && place + width <= (int)allocator->limit; place += width) {
+        if (best != UNPLACED && place + width > (int)allocator->unit->register_budget)
+            break;
+        unsigned cost = costs[place] + costs[place + width - 1];
+        if (!taken[place] && !taken[place + width - 1] && cost < least) {
+            best = place;
+            least = cost;
+        }
+    }
+    return best;
 }
 
 static double relief(const Allocator *allocator, unsigned index)
@@ -153,6 +220,8 @@ static void colour(Allocator *allocator)
                                        .wide = function->registers.items[r] == VIRTUAL_PAIR};
     find_interference(allocator);
     find_costs(allocator);
+    if (allocator->is_choosy)
+        find_preferences(allocator);
 
     Operand *operands[MAX_OPERANDS];
     EACH (instruction, function->code)
@@ -205,9 +274,13 @@ static Allocator allocate_file(Unit *unit, OperandKind kind, unsigned limit)
         .kind = kind,
         .limit = limit,
         .first_temporary = unit->function.registers.count,
+        .is_choosy = unit->optimises && kind == OPERAND_REGISTER,
     };
     for (colour(&allocator); allocator.any_spilled; colour(&allocator)) {
-        spill(unit, allocator.spilled, kind == OPERAND_REGISTER ? share_slots(&allocator) : NULL);
+        if (!allocator.is_choosy)
+            spill(unit, allocator.spilled,
+                  kind == OPERAND_REGISTER ? share_slots(&allocator) : NULL);
+        allocator.is_choosy = false;
         flow_destroy(allocator.flow);
     }
     return allocator;
@@ -224,12 +297,16 @@ void allocate_registers(Unit *unit)
             Operand *operand = operands[i];
             bool general = operand->kind == OPERAND_REGISTER;
             operand->index =
-                (uint32_t)(general ? &registers : &predicates)->values[operand->index].place;
+                (uint32_t)(general ? &registers : &predicates)->values[operand->index].place +
+                (operand->half == HIGH_HALF);
+            operand->half = WHOLE;
             if (general)
                 unit->registers =
                     (unsigned)larger(unit->registers, operand->index + 1 + operand->wide);
         }
-        if (is_copy(instruction) && instruction->results[0].index == instruction->sources[0].index)
+        instruction->completes = false;
+        if (is_copy(instruction) && !instruction->guarded_ptx_count &&
+            instruction->results[0].index == instruction->sources[0].index)
             erase(instruction);
     }
     flow_destroy(predicates.flow);

@@ -27,57 +27,6 @@ static void place_constant(Assembler *assembler, Operand *operand)
     operand->index = 2 * (uint32_t)known[2];
 }
 
-static bool is_real(Type type)
-{
-    return is_float(type) || is_small_float(type);
-}
-
-static SimtlabUnit unit_of(const Instruction *instruction)
-{
-    switch (class_of(instruction)) {
-    case CLASS_FLOAT:
-        return instruction->type == TYPE_F64 ? SIMTLAB_UNIT_DOUBLE : SIMTLAB_UNIT_FLOAT;
-    case CLASS_SFU:
-        return SIMTLAB_UNIT_SFU;
-    case CLASS_CONVERT:
-        return is_real(instruction->type) || is_real(instruction->source_type) ? SIMTLAB_UNIT_SFU
-                                                                               : SIMTLAB_UNIT_INT;
-    case CLASS_LOAD:
-    case CLASS_STORE:
-    case CLASS_ATOMIC:
-    case CLASS_SHUFFLE:
-    case CLASS_MATRIX_MOVE:
-    case CLASS_ASYNC:
-        return SIMTLAB_UNIT_MEMORY;
-    case CLASS_MATRIX:
-        return SIMTLAB_UNIT_TENSOR;
-    case CLASS_TEXTURE:
-        return SIMTLAB_UNIT_TEXTURE;
-    case CLASS_ASYNC_WAIT:
-    case CLASS_SERVICE:
-    case CLASS_SLEEP:
-    case CLASS_FENCE:
-    case CLASS_BARRIER:
-    case CLASS_CONTROL:
-        return SIMTLAB_UNIT_CONTROL;
-    default:
-        return SIMTLAB_UNIT_INT;
-    }
-}
-
-// Integer units are 32 bits wide: a 64-bit sum is two passes, and a product three.
-static unsigned steps_of(const Instruction *instruction)
-{
-    unsigned steps = OPCODES[instruction->op].steps;
-    if (class_of(instruction) == CLASS_SFU && is_half(instruction->type))
-        return steps * TYPE_BITS[instruction->type] / 16; // a pair's elements go one at a time
-    if (TYPE_BITS[instruction->type] < 64)
-        return steps;
-    return class_of(instruction) == CLASS_MULTIPLY    ? 3 * steps
-           : unit_of(instruction) == SIMTLAB_UNIT_INT ? 2 * steps
-                                                      : steps;
-}
-
 static const uint16_t *list_registers(Arena *arena, Operand *const *operands, unsigned count,
                                       uint8_t *listed)
 {
@@ -95,37 +44,12 @@ static const uint16_t *list_registers(Arena *arena, Operand *const *operands, un
     return list;
 }
 
-static uint8_t kind_of(const Instruction *instruction)
-{
-    OpClass class = class_of(instruction);
-    Opcode op = instruction->op;
-    Space space = instruction->space;
-    if (class >= CLASS_LOAD && class <= CLASS_ATOMIC &&
-        (space == SPACE_GLOBAL || space == SPACE_LOCAL || space == SPACE_GENERIC))
-        return class == CLASS_LOAD    ? SIMTLAB_LOADS
-               : class == CLASS_STORE ? SIMTLAB_STORES
-                                      : SIMTLAB_ATOMICS;
-    if (op == OP_SETP || op == OP_FSETP || op == OP_HSETP || op == OP_SET)
-        return SIMTLAB_COMPARISONS;
-    return is_branch(instruction) ? SIMTLAB_JUMPS : SIMTLAB_OTHERS;
-}
-
 static void describe_timing(Arena *arena, Instruction *instruction, uint32_t pc)
 {
     SimtlabInstruction *timing = &instruction->timing;
-    *timing = (SimtlabInstruction){
-        .pc = pc,
-        .unit = (uint8_t)unit_of(instruction),
-        .steps = (uint8_t)steps_of(instruction),
-        .multiplies = class_of(instruction) == CLASS_MULTIPLY,
-        .leaves_core = (accesses_memory(instruction) && instruction->space != SPACE_SHARED) ||
-                       class_of(instruction) == CLASS_TEXTURE,
-        .fence = class_of(instruction) == CLASS_FENCE || class_of(instruction) == CLASS_SERVICE,
-        .kind = kind_of(instruction),
-        .jumps_back =
-            is_branch(instruction) && instruction->source_count == 0 && instruction->target <= pc,
-    };
-    instruction->has_own_timing = timing->fence || class_of(instruction) > CLASS_CONTROL;
+    timing->pc = pc;
+    timing->jumps_back =
+        is_branch(instruction) && instruction->source_count == 0 && instruction->target <= pc;
     Operand *operands[MAX_OPERANDS];
     timing->reads =
         list_registers(arena, operands, registers_read(instruction, operands), &timing->read_count);
@@ -218,6 +142,7 @@ static void assemble_function(Assembler *assembler, Unit *unit)
             else if (is_branch(&instruction) && block->post_dominator != NO_BLOCK)
                 instruction.reconverge = pcs[flow->blocks.items[block->post_dominator].first];
             finish_operands(assembler, unit, &instruction, label_pcs);
+            classify(unit->target, &instruction);
             describe_timing(assembler->arena, &instruction, pcs[i]);
             program->has_fences |= instruction.timing.fence;
             program->code.items[program->code.count++] = instruction;

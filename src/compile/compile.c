@@ -2,6 +2,7 @@
 #include "compile/compile.h"
 
 #include "base/text.h"
+#include "compile/control.h"
 #include "compile/passes.h"
 #include "compile/reach.h"
 
@@ -9,25 +10,39 @@
 enum { FEWEST_REGISTERS = 24, REGISTER_GRANULE = 8 };
 enum { LARGEST_SHARED = 1 << 30 };
 
+#define ALWAYS(pass)       \
+    {                      \
+#pass, pass, false \
+    }
+#define OPTIMISING(pass)  \
+    {                     \
+#pass, pass, true \
+    }
+
+// Multiplies are fused before any pass that a setting reaches, so no setting changes a result.
 static const struct {
     const char *name;
     void (*run)(Unit *unit);
+    bool is_optional;
 } PASSES[] = {
-    {"simplify_jumps", simplify_jumps},       {"lower_symbols", lower_symbols},
-    {"fold_operands", fold_operands},         {"remove_dead_code", remove_dead_code},
-    {"fuse_multiplies", fuse_multiplies},     {"remove_dead_code", remove_dead_code},
-    {"mark_first_writes", mark_first_writes}, {"lower_calls", lower_calls},
+    ALWAYS(simplify_jumps),         ALWAYS(lower_symbols),           ALWAYS(fold_operands),
+    ALWAYS(remove_dead_code),       ALWAYS(fuse_multiplies),         ALWAYS(remove_dead_code),
+    OPTIMISING(guard_lone_jumps),   OPTIMISING(unroll_loops),        OPTIMISING(combine_operations),
+    OPTIMISING(fold_operands),      OPTIMISING(remove_dead_code),    OPTIMISING(widen_accesses),
+    OPTIMISING(predicate_branches), OPTIMISING(expand_sequences),    ALWAYS(mark_first_writes),
+    OPTIMISING(split_pairs),        OPTIMISING(find_uniform_values), OPTIMISING(load_constants),
+    OPTIMISING(balance_units),      OPTIMISING(schedule_blocks),     ALWAYS(lower_calls),
 };
 
-static unsigned register_limit(const LaunchBounds *bounds, RegisterLimits limits, unsigned width)
+static unsigned register_limit(const LaunchBounds *bounds, const Target *target, unsigned width)
 {
-    uint64_t limit = limits.thread_registers;
+    uint64_t limit = target->thread_registers;
     if (bounds->max_registers)
         limit = smaller(limit, bounds->max_registers);
     if (bounds->max_threads) {
         uint64_t warps = divide_up(bounds->max_threads, width);
-        uint64_t share = limits.core_registers / width / warps / larger(bounds->min_blocks, 1);
-        uint64_t granule = larger(REGISTER_GRANULE, limits.granule / width);
+        uint64_t share = target->core_registers / width / warps / larger(bounds->min_blocks, 1);
+        uint64_t granule = larger(REGISTER_GRANULE, target->granule / width);
         limit = smaller(limit, share / granule * granule);
     }
     return (unsigned)larger(limit, FEWEST_REGISTERS);
@@ -71,9 +86,12 @@ static void compile_function(Unit *unit, const Function *function)
 {
     // The first pass copies the code. The registers are copied when they first grow.
     unit->function = *function;
+    unit->optimises = unit->target->optimises && !function->for_debugging;
     unit->register_limit = (unsigned)larger(unit->register_limit, widest_list(function));
     unit->function.registers.capacity = function->registers.count;
     for (unsigned i = 0; i < COUNT_OF(PASSES); i++) {
+        if (PASSES[i].is_optional && !unit->optimises)
+            continue;
         PASSES[i].run(unit);
         Error error;
         if (!validate_function(&unit->function, &error))
@@ -90,7 +108,7 @@ static bool fits(uint64_t bytes, uint64_t most, const char *what, unsigned *fiel
 }
 
 static bool build(Arena *arena, Arena *scratch, Program *program, const Reach *reach,
-                  RegisterLimits limits, Error *error)
+                  const Target *target, Error *error)
 {
     const Function *kernel = program->kernel;
     if (!fits(lay_out_signature(&kernel->signature, 0, false), LARGEST_PARAMETERS, "parameters",
@@ -107,7 +125,8 @@ static bool build(Arena *arena, Arena *scratch, Program *program, const Reach *r
     for (unsigned i = 0; i < reach->functions.count; i++) {
         Unit *unit = &units[i];
         unit->arena = scratch;
-        unit->register_limit = register_limit(&kernel->bounds, limits, reach->warp_width);
+        unit->target = target;
+        unit->register_limit = register_limit(&kernel->bounds, target, reach->warp_width);
         unit->has_stack = reach->calls;
         unit->frame_alignment = reach->frame_alignment;
         compile_function(unit, reach->functions.items[i]);
@@ -118,13 +137,14 @@ static bool build(Arena *arena, Arena *scratch, Program *program, const Reach *r
     }
     program->recursive = reach->recursive;
     assemble(arena, program, units, reach->functions.count);
+    set_control_bits(program, target);
     EACH (entry, reach->left_out)
         PUSH(arena, program->entries, *entry);
     return fits(stack_bytes, LARGEST_STACK, "local memory a thread", &program->local_bytes, error);
 }
 
 Program *compile_kernel(Arena *arena, const Module *module, const Function *kernel,
-                        RegisterLimits limits, Error *error)
+                        const Target *target, Error *error)
 {
     Program *program = NEW(arena, Program);
     program->kernel = kernel;
@@ -134,7 +154,7 @@ Program *compile_kernel(Arena *arena, const Module *module, const Function *kern
     Arena *scratch = arena_create();
     Reach reach;
     bool built = find_reach(arena, module, kernel, &reach, error) &&
-                 build(arena, scratch, program, &reach, limits, error);
+                 build(arena, scratch, program, &reach, target, error);
     arena_destroy(scratch);
     if (!built)
         error_prefix(error, "cannot run %s:\n", program->name);

@@ -56,6 +56,15 @@ static void fold_sum(Instruction *add)
     add->source_count = 1;
 }
 
+static void put_constant_last(Instruction *add)
+{
+    if (add->op != OP_ADD || add->sources[0].kind != OPERAND_IMMEDIATE || add->outgoing)
+        return;
+    Operand constant = add->sources[0];
+    add->sources[0] = add->sources[1];
+    add->sources[1] = constant;
+}
+
 void fold_operands(Unit *unit)
 {
     Flow *flow = flow_create(&unit->function);
@@ -68,6 +77,8 @@ void fold_operands(Unit *unit)
                 continue;
         while (accesses_memory(instruction) && fold_offset(usage, instruction))
             continue;
+        if (unit->optimises)
+            put_constant_last(instruction);
         fold_sum(instruction);
     }
     flow_destroy(flow);

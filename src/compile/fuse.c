@@ -4,28 +4,6 @@
 #include "compile/flow.h"
 #include "compile/passes.h"
 
-static bool writes(const Instruction *instruction, const Operand *operand)
-{
-    Operand *results[MAX_OPERANDS];
-    for (unsigned i = registers_written((Instruction *)instruction, results); i-- > 0;)
-        if (is_register(operand) && results[i]->index == operand->index)
-            return true;
-    return false;
-}
-
-// Whether the factors still hold their values at `sum`, later in the same basic block.
-static bool factors_last(const Instruction *product, const Instruction *sum)
-{
-    enum { FURTHEST = 256 };
-    if (product > sum || sum - product > FURTHEST)
-        return false;
-    for (const Instruction *between = product; between < sum; between++)
-        if (class_of(between) == CLASS_CONTROL || writes(between, &product->sources[0]) ||
-            writes(between, &product->sources[1]))
-            return false;
-    return true;
-}
-
 static bool subtracts(const Instruction *sum)
 {
     return sum->op == OP_FSUB || sum->op == OP_HSUB;
@@ -52,7 +30,7 @@ static bool fuse(const Usage *usage, Instruction *sum, unsigned side)
     const Usage *term = &usage[sum->sources[side].index];
     const Instruction *product = term->only_writer;
     if (!product || !(contracts(product, sum, term->uses) || indexes(product, sum)) ||
-        !factors_last(product, sum))
+        !sources_last(product, sum))
         return false;
 
     sum->sources[2] = sum->sources[1 - side];

@@ -2,11 +2,6 @@
 #include "compile/flow.h"
 #include "compile/passes.h"
 
-static unsigned new_label(Unit *unit)
-{
-    return unit->function.label_count++;
-}
-
 // A guarded call becomes a jump round a plain one, since no predicate survives the call.
 static void append_call(Unit *unit, Code *code, Instruction call)
 {
@@ -85,7 +80,7 @@ static bool *find_reachable(const Flow *flow)
     return reachable;
 }
 
-static void remove_unused(Unit *unit)
+void remove_unused_labels(Unit *unit)
 {
     Flow *flow = flow_create(&unit->function);
     Instruction *code = unit->function.code.items;
@@ -112,5 +107,5 @@ void simplify_jumps(Unit *unit)
 {
     unify_returns(unit);
     shorten_jumps(unit);
-    remove_unused(unit);
+    remove_unused_labels(unit);
 }

@@ -143,11 +143,12 @@ void mark_first_writes(Unit *unit)
     Operand *results[MAX_OPERANDS];
     for (unsigned i = 0; i < unit->function.code.count; i++) {
         Instruction *instruction = &unit->function.code.items[i];
-        instruction->writes_first = depths[i] == 0;
+        bool is_first = depths[i] == 0;
         for (unsigned r = registers_written(instruction, results); r-- > 0;) {
-            instruction->writes_first &= !written[results[r]->index];
+            is_first &= !written[results[r]->index];
             written[results[r]->index] = true;
         }
+        instruction->writes_first |= is_first;
     }
     flow_destroy(flow);
 }

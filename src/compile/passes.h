@@ -12,8 +12,11 @@ enum { RETURN_ADDRESS_BYTES = 4, LINK_BYTES = 4 };
 typedef struct {
     Arena *arena;
     Function function; // a copy, to rewrite
+    const Target *target;
+    bool optimises;
     unsigned register_limit;
-    bool has_stack; // the program makes calls, so r0 is the stack pointer
+    unsigned register_budget; // that it may as well use, since fewer would let no more warps run
+    bool has_stack;           // the program makes calls, so r0 is the stack pointer
     uint64_t frame_bytes, frame_alignment, spilled_bytes;
     Operand stack_top;  // a register, if the frame can grow
     unsigned registers; // physical ones used
@@ -24,10 +27,28 @@ void lower_symbols(Unit *unit);                                             // s
 void fold_operands(Unit *unit);                                             // fold.c
 void fuse_multiplies(Unit *unit);                                           // fuse.c
 void remove_dead_code(Unit *unit);                                          // dead.c
+void guard_lone_jumps(Unit *unit);                                          // predicate.c
+void unroll_loops(Unit *unit);                                              // unroll.c
+void combine_operations(Unit *unit);                                        // combine.c
+void widen_accesses(Unit *unit);                                            // widen.c
+void predicate_branches(Unit *unit);                                        // predicate.c
+void expand_sequences(Unit *unit);                                          // sequences.c
 void mark_first_writes(Unit *unit);                                         // liveness.c
+void split_pairs(Unit *unit);                                               // split.c
+void find_uniform_values(Unit *unit);                                       // uniform.c
+void load_constants(Unit *unit);                                            // constants.c
+void balance_units(Unit *unit);                                             // placement.c
+void schedule_blocks(Unit *unit);                                           // schedule.c
 void lower_calls(Unit *unit);                                               // calls.c
 void allocate_registers(Unit *unit);                                        // allocate.c
 void assemble(Arena *arena, Program *program, Unit *units, unsigned count); // assemble.c
+
+// jumps.c: also removes the code that nothing reaches.
+void remove_unused_labels(Unit *unit);
+// placement.c: a multiply-add by a power of two, which needs no multiplier.
+bool shifts_and_adds(const Instruction *instruction);
+// sequences.c: how many instructions this one becomes, or UINT32_MAX if they include a branch.
+unsigned expanded_length(const Instruction *instruction);
 
 // rewrite.c
 // An empty array, with room for a pass to copy the function into and add a little.
@@ -52,6 +73,15 @@ void sweep(Unit *unit);
 enum { MAX_OPERANDS = 1 + MAX_SOURCES + MAX_RESULTS + 2 * LONGEST_LIST };
 unsigned registers_read(Instruction *instruction, Operand **operands);
 unsigned registers_written(Instruction *instruction, Operand **operands);
+bool writes_register(const Instruction *instruction, const Operand *operand);
+// Whether the sources of `first` still hold their values at `later`, in the same basic block.
+bool sources_last(const Instruction *first, const Instruction *later);
+unsigned new_label(Unit *unit);
+Operand new_like(Unit *unit, Operand model); // a register of its width
+Operand new_predicate(Unit *unit);
+Operand complement(Operand predicate);
+bool has_halves(const Operand *operand);
+Operand half_of(Operand operand, Half half);
 
 // alloca.c
 void start_growing_frame(Unit *unit, Code *code);

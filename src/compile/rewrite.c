@@ -92,6 +92,8 @@ void erase(Instruction *instruction)
     instruction->flags = 0;
     instruction->outgoing = false;
     instruction->guard = (Operand){0};
+    instruction->completes = instruction->is_step = false;
+    instruction->placement = 0;
 }
 
 // A no-op's count goes to a neighbour in its basic block. With no neighbour, the no-op stays.
@@ -134,4 +136,70 @@ unsigned registers_written(Instruction *instruction, Operand **operands)
     unsigned found = collect(instruction->results, instruction->result_count, operands);
     const Operands *more = &instruction->more_results;
     return found + collect(more->items, more->count, operands + found);
+}
+
+bool writes_register(const Instruction *instruction, const Operand *operand)
+{
+    Operand *results[MAX_OPERANDS];
+    for (unsigned i = registers_written((Instruction *)instruction, results); i-- > 0;)
+        if (is_register(operand) && results[i]->index == operand->index)
+            return true;
+    return false;
+}
+
+bool sources_last(const Instruction *first, const Instruction *later)
+{
+    enum { FURTHEST = 256 };
+    if (first > later || later - first > FURTHEST)
+        return false;
+    for (const Instruction *between = first; between < later; between++) {
+        if (class_of(between) == CLASS_CONTROL)
+            return false;
+        for (unsigned i = 0; i < first->source_count; i++)
+            if (writes_register(between, &first->sources[i]))
+                return false;
+    }
+    return true;
+}
+
+Operand new_like(Unit *unit, Operand model)
+{
+    return new_register(unit->arena, &unit->function,
+                        model.kind == OPERAND_PREDICATE ? VIRTUAL_PREDICATE
+                        : model.wide                    ? VIRTUAL_PAIR
+                                                        : VIRTUAL_WORD);
+}
+
+Operand new_predicate(Unit *unit)
+{
+    return new_register(unit->arena, &unit->function, VIRTUAL_PREDICATE);
+}
+
+Operand complement(Operand predicate)
+{
+    predicate.negated = !predicate.negated;
+    return predicate;
+}
+
+bool has_halves(const Operand *operand)
+{
+    return operand->kind != OPERAND_SPECIAL && operand->kind != OPERAND_LABEL &&
+           (operand->wide || !is_register(operand));
+}
+
+Operand half_of(Operand operand, Half half)
+{
+    operand.wide = false;
+    if (is_register(&operand))
+        operand.half = (uint8_t)half;
+    else if (operand.kind == OPERAND_IMMEDIATE)
+        operand.value = half == HIGH_HALF ? operand.value >> 32 : (uint32_t)operand.value;
+    else if (half == HIGH_HALF)
+        operand.value += sizeof(uint32_t);
+    return operand;
+}
+
+unsigned new_label(Unit *unit)
+{
+    return unit->function.label_count++;
 }

@@ -1,5 +1,5 @@
-// Replaces names with addresses, kernel parameters with constant-bank operands, and conversions
-// between address spaces with arithmetic.
+// Replaces names with addresses, parameters and constants with constant-bank operands, and
+// conversions between address spaces with arithmetic.
 #include "compile/passes.h"
 
 static uint64_t lay_out(const Symbols *symbols, uint64_t end, bool outgoing)
@@ -60,19 +60,28 @@ static Type as_number(Type type)
     return type >= TYPE_B8 && type <= TYPE_B64 ? type + (TYPE_U8 - TYPE_B8) : type;
 }
 
-// False if the load strays outside its parameter, and so is left to be checked when it runs.
-static bool lower_parameter_load(Unit *unit, Code *code, const Instruction *load)
+static bool is_in_constant_bank(const Unit *unit, const Symbol *symbol)
 {
-    const Symbol *parameter = load->sources[0].symbol;
+    return is_kernel_parameter(unit, symbol) || (unit->optimises && symbol->space == SPACE_CONST);
+}
+
+// False if the load strays outside its variable, and so is left to be checked when it runs.
+static bool lower_constant_load(Unit *unit, Code *code, const Instruction *load)
+{
+    const Symbol *variable = load->sources[0].symbol;
     uint64_t bytes = TYPE_BITS[load->type] / 8;
-    if (load->offset < 0 || (uint64_t)load->offset + bytes * load->result_count > parameter->size)
+    uint64_t all_bytes = bytes * load->result_count;
+    bool is_parameter = variable->space == SPACE_PARAM;
+    variable = is_parameter ? variable : variable->definition;
+    if (load->offset < 0 || (uint64_t)load->offset + all_bytes > variable->size ||
+        (!is_parameter && (variable->address + (uint64_t)load->offset) % all_bytes != 0))
         return false;
     for (unsigned i = 0; i < load->result_count; i++) {
         Operand result = load->results[i];
         Operand source = {
-            .kind = OPERAND_PARAMETER,
+            .kind = is_parameter ? OPERAND_PARAMETER : OPERAND_CONSTANT,
             .wide = bytes == 8,
-            .value = parameter->address + (uint64_t)load->offset + i * bytes,
+            .value = variable->address + (uint64_t)load->offset + i * bytes,
         };
         Instruction move = MAKE(OP_MOV, bits_of(result), result, source);
         if (TYPE_BITS[load->type] < TYPE_BITS[move.type]) {
@@ -135,7 +144,7 @@ static void lower(Unit *unit, Code *code, Instruction instruction)
 {
     const Symbol *first = instruction.sources[0].symbol;
     if (first && class_of(&instruction) == CLASS_LOAD && instruction.result_count &&
-        is_kernel_parameter(unit, first) && lower_parameter_load(unit, code, &instruction))
+        is_in_constant_bank(unit, first) && lower_constant_load(unit, code, &instruction))
         return;
     if (first && accesses_memory(&instruction))
         lower_address(unit, &instruction);

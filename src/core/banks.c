@@ -38,24 +38,31 @@ static unsigned passes_for(const Access *access, SimtlabLanes lanes, unsigned ba
     return deepest;
 }
 
-// A pass is as wide as the banks, so a warp goes in halves or quarters if they are few or its
-// accesses are wide.
-BankPasses shared_passes(const Coalescer *coalescer, const Access *access)
+static BankPasses passes_in_pieces(const Coalescer *coalescer, const Access *access,
+                                   SimtlabLanes lanes, unsigned together)
 {
-    unsigned banks = coalescer->banks;
     bool shares = class_of(access->instruction) != CLASS_ATOMIC;
-    unsigned words = (unsigned)divide_up(access->bytes, WORD_BYTES);
-    unsigned together = (unsigned)smaller(banks / words, coalescer->width);
-    if (words > 1 && banks >= coalescer->width &&
-        passes_for(access, access->shared, banks, shares) == 1)
-        return (BankPasses){1, 0};
-
     BankPasses total = {0, 0};
     for (unsigned first = 0; first < coalescer->width; first += together) {
         unsigned passes =
-            passes_for(access, access->shared & low_bits(together) << first, banks, shares);
+            passes_for(access, lanes & low_bits(together) << first, coalescer->banks, shares);
         total.passes += passes;
         total.conflicts += passes > 0 ? passes - 1 : 0;
     }
     return total;
+}
+
+// A pass is as wide as the banks, so a warp goes in halves or quarters if they are few or its
+// accesses are wide, unless its lanes ask for few enough words to go together.
+BankPasses bank_passes(const Coalescer *coalescer, const Access *access, SimtlabLanes lanes)
+{
+    unsigned words = (unsigned)divide_up(access->bytes, WORD_BYTES);
+    unsigned fewest = (unsigned)smaller(coalescer->banks / words, coalescer->width);
+    for (unsigned together = coalescer->width;
+         together > fewest && coalescer->banks >= coalescer->width; together /= 2) {
+        BankPasses total = passes_in_pieces(coalescer, access, lanes, together);
+        if (!total.conflicts)
+            return total;
+    }
+    return passes_in_pieces(coalescer, access, lanes, fewest);
 }

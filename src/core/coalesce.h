@@ -42,6 +42,6 @@ typedef struct {
 } BankPasses;
 
 // In banks.c.
-BankPasses shared_passes(const Coalescer *coalescer, const Access *access);
+BankPasses bank_passes(const Coalescer *coalescer, const Access *access, SimtlabLanes lanes);
 
 #endif

@@ -126,6 +126,13 @@ void core_retry_fault(Core *core, uint64_t now)
     *core->alarm = smaller(*core->alarm, now * core->chip->periods.core);
 }
 
+void core_flush(Core *core)
+{
+    if (core->instructions)
+        cache_invalidate(core->instructions, false);
+    tlb_flush(core->port->tlb);
+}
+
 uint64_t core_last_activity(const Core *core)
 {
     return core->last_activity;
@@ -178,7 +185,9 @@ static void run_events(Core *core)
         next = event->next;
         if (event->cycle == core->now) {
             core->last_activity = core->now;
-            if (event->instruction)
+            if (event->only_reads)
+                free_sources(event);
+            else if (event->instruction)
                 write_back(core, event);
             else if (event->warp)
                 refresh_warp(event->warp);

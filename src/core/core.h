@@ -52,6 +52,7 @@ typedef struct {
     Mailbox *dispatcher; // is sent each block that ends
     struct Claim *claim;
     uint64_t dispatch_latency;
+    uint64_t core_shared_bytes; // that a core full of its blocks needs
     uint64_t blocks_ended, last_end;
     uint64_t warp_instructions, thread_instructions, ptx_instructions;
 } Kernel;
@@ -69,6 +70,8 @@ void core_retry_fault(Core *core, uint64_t now);
 void core_run(Core *core, uint64_t from, uint64_t until);
 // Accounts for the issue slots up to `now`, and charges no later one to a kernel that has `ended`.
 void core_settle(Core *core, uint64_t now, const Kernel *ended);
+// Empties the caches that a new launch would not.
+void core_flush(Core *core);
 uint64_t core_last_activity(const Core *core);
 PartLoad core_load(const Core *core);
 bool core_is_empty(const Core *core);

@@ -5,6 +5,8 @@ SIMTLAB_NUMBER(scheduler_count, "core.schedulers", "4", 1, 16, "schedulers",
                "In a core; each has its own warps and registers");
 SIMTLAB_POWER_OF_TWO(interval, "issue.interval", "1", 1, 64, "core cycles",
                      "Between one scheduler's issue slots");
+SIMTLAB_NUMBER(issue_width, "issue.width", "1", 1, 2, "instructions",
+               "That one warp can issue in a slot, if they are independent");
 SIMTLAB_NUMBER(branch_latency, "core.branch_latency", "10", 1, 10000, "core cycles",
                "From issuing a jump to issuing its target");
 SIMTLAB_POWER_OF_TWO(
@@ -18,6 +20,9 @@ SIMTLAB_POLICY(divergence, "divergence.model", "barriers", "divergence.model",
 
 SIMTLAB_COUNTER(choices, "issue.choices", "warps",
                 "Summed over issues, that the scheduler had to choose among");
+
+SIMTLAB_COUNTER(pairs, "issue.paired", "instructions",
+                "Issued second in a slot, under issue.width");
 
 static uint64_t warps_per_scheduler(const Config *config)
 {
@@ -76,6 +81,7 @@ void schedulers_create(Core *core)
     core->scheduler_count = (unsigned)simtlab_number(config, &scheduler_count);
     core->slot_shift = simtlab_first(simtlab_number(config, &interval));
     core->branch_latency = (unsigned)simtlab_number(config, &branch_latency);
+    core->issue_width = (unsigned)simtlab_number(config, &issue_width);
     core->patience = simtlab_number(config, &patience);
     core->schedulers = NEW_ARRAY(core->chip->arena, Scheduler, core->scheduler_count);
     unsigned warps = (unsigned)warps_per_scheduler(config);
@@ -129,7 +135,8 @@ static void issue_with_own_timing(Core *core, Event result, const Outcome *outco
 typedef struct {
     uint64_t operands_ready;
     unsigned latency;
-    bool follows; // an earlier part
+    unsigned stall; // until its warps may issue again
+    bool follows;   // an earlier part
     MemoryOp *first_op;
 } Issuing;
 
@@ -144,13 +151,14 @@ static Outcome issue_part(Scheduler *scheduler, const Instruction *instruction, 
     if (core->policies)
         policies_before_issue(core, warp, instruction, part.lanes);
 
+    unsigned ptx_count = ptx_instructions_in(warp->warp, instruction, part.lanes);
     Access *access = NULL;
     MemoryOp *op = timing->unit == SIMTLAB_UNIT_MEMORY ? lsu_new_op(core->lsu, &access) : NULL;
     Outcome outcome = exec_instruction(warp->warp, instruction, part.lanes, access);
     core->halted |= outcome.faulted;
     if (core->halted)
         return outcome;
-    warp->home->kernel->ptx_instructions += instruction->ptx_count + outcome.finished;
+    warp->home->kernel->ptx_instructions += ptx_count + outcome.finished;
 
     Event result = {.cycle = issuing->operands_ready + issuing->latency,
                     .warp = warp,
@@ -161,6 +169,11 @@ static Outcome issue_part(Scheduler *scheduler, const Instruction *instruction, 
                     .follows = issuing->follows};
     if (timing->write_count)
         scheduler->dependencies->reserve(scheduler->dependency_state, part, timing);
+    if (scheduler->dependencies->issued) {
+        issuing->stall = scheduler->dependencies->issued(scheduler->dependency_state, part, timing);
+        if (issuing->stall > 1)
+            hold_warp(warp, core->now + issuing->stall, STALL_DEPENDENCY);
+    }
     warp->home->in_flight += op || timing->write_count;
     scheduler->public.in_flight[part.warp] += op || timing->write_count;
     warp->memory_ops += op != NULL;
@@ -223,28 +236,26 @@ static void report_issue(const Group *group)
                                       group});
 }
 
-static void issue(Group *group)
+// True if the group may go straight on to its next instruction.
+static bool issue(Group *group)
 {
     Scheduler *scheduler = group->scheduler;
     Core *core = scheduler->core;
     const Instruction *instruction = group->instruction;
     if (core->sink->issue)
         report_issue(group);
-    use_slot(scheduler, profile_of(group->kernel, instruction));
+    profile_of(group->kernel, instruction)->issued++;
     group->kernel->warp_instructions++;
     if (core->sink->profiles) {
         profile_of(group->kernel, instruction)->lanes += group->threads;
         core->load.work++;
     }
 
-    const SimtlabInstruction *timing = &instruction->timing;
     const SimtlabDivergenceHooks *model = scheduler->divergence;
     bool scalar = false;
     Issuing issuing = {0};
-    issuing.operands_ready = scheduler->stages
-                                 ? operands_read(group, &scalar)
-                                 : regfile_read(scheduler->registers, group->parts[0].warp,
-                                                timing->reads, timing->read_count, core->now);
+    issuing.operands_ready =
+        scheduler->stages ? operands_read(group, &scalar) : operands_read_directly(group);
     issuing.latency = use_unit(group, scalar);
     count_lanes(core, group->threads);
     Outcome outcomes[SIMTLAB_MAX_LANES];
@@ -255,20 +266,44 @@ static void issue(Group *group)
         steers |= needs_steering(instruction, &outcomes[i]);
     }
     if (core->halted)
-        return;
+        return false;
 
     group->kernel->thread_instructions += group->threads;
     group->instruction++;
     group->buffered--;
     if (steers) {
         steer(group, instruction, outcomes);
-        return;
+        return false;
     }
     if (!group->buffered)
         scheduler->hungry |= simtlab_bit(group->slot);
     refresh_parts(scheduler, group->parts, group->part_count);
     if (model->issued)
         model->issued(scheduler->divergence_state, group->slot);
+    return issuing.stall == 0;
+}
+
+// The groups that are ready for the load/store unit, if it has no room for this scheduler's.
+static SimtlabSlots lacking_lsu(Scheduler *scheduler)
+{
+    const Core *core = scheduler->core;
+    SimtlabSlots wanting = scheduler->in_state[GROUP_READY + SIMTLAB_UNIT_MEMORY];
+    if (!wanting || scheduler->address_free <= core->now + core->address_backlog)
+        return core->lsu_full ? wanting : 0;
+    scheduler->wake = smaller(scheduler->wake, scheduler->address_free - core->address_backlog);
+    return wanting;
+}
+
+static void issue_second(Group *group, const Instruction *first)
+{
+    Scheduler *scheduler = group->scheduler;
+    SimtlabSlots able = scheduler->ready & ~lacking_lsu(scheduler) & ~lacking_units(scheduler);
+    if (!(able & simtlab_bit(group->slot)) || group->instruction != first + 1 ||
+        regfile_collector_free(scheduler->registers) > scheduler->core->now ||
+        (first->timing.unit == SIMTLAB_UNIT_MEMORY && first[1].timing.unit == SIMTLAB_UNIT_MEMORY))
+        return;
+    simtlab_count(scheduler->core->counts, &pairs, 1);
+    issue(group);
 }
 
 static void stall_on(Scheduler *scheduler, Stall stall, SimtlabSlots groups)
@@ -352,8 +387,7 @@ void issue_or_stall(Scheduler *scheduler)
         return;
     }
 
-    SimtlabSlots queued =
-        core->lsu_full ? scheduler->in_state[GROUP_READY + SIMTLAB_UNIT_MEMORY] & admitted : 0;
+    SimtlabSlots queued = lacking_lsu(scheduler) & admitted;
     SimtlabSlots candidates = scheduler->ready & admitted & ~queued & ~lacking_units(scheduler);
     if (scheduler->starving)
         candidates = scheduler->starving; // it queues for its unit, rather than lose it again
@@ -373,7 +407,11 @@ void issue_or_stall(Scheduler *scheduler)
                   hooks->admit ? count_bits(admitted) : scheduler->resident_warps);
     scheduler->passed_over &= ~simtlab_bit(slot);
     scheduler->starving &= ~simtlab_bit(slot);
-    issue(&scheduler->groups[slot]);
+    Group *group = &scheduler->groups[slot];
+    const Instruction *first = group->instruction;
+    use_slot(scheduler);
+    if (issue(group) && core->issue_width > 1)
+        issue_second(group, first);
     scheduler->wake = 0;
 }
 
@@ -384,6 +422,16 @@ static void tell_written(Core *core, const Event *event)
         event->warp->unready[timing->writes[i]] &= ~event->lanes;
     if (core->probe)
         probe_writing(core, event);
+}
+
+void free_sources(const Event *event)
+{
+    const WarpSlot *warp = event->warp;
+    const Scheduler *scheduler = warp->scheduler;
+    scheduler->dependencies->sources_read(scheduler->dependency_state,
+                                          (SimtlabPart){warp->number, event->lanes},
+                                          &event->instruction->timing);
+    refresh_warp(warp);
 }
 
 // Moves the event to a later cycle if its bank's write port is busy.

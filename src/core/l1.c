@@ -10,6 +10,9 @@ SIMTLAB_CHOICE(global_writes, "l1.write", "through", "through|evict",
 SIMTLAB_CHOICE(local_writes, "l1.local_write", "through", "through|evict|back",
                "The same for local stores, which can also stay in the L1 until evicted");
 SIMTLAB_SWITCH(write_allocate, "l1.write_allocate", "true", "Give a line to a store that misses");
+SIMTLAB_SWITCH(
+    posts_writes, "l1.posted_writes", "false",
+    "A block may leave before its stores are acknowledged, unless its kernel has fences");
 
 CACHE_SETTINGS(constant, "a core's constant cache", LINE_BYTES, "64KiB", "8", "8", "64", "fill",
                "modulo");
@@ -51,6 +54,7 @@ void l1_create(Lsu *lsu)
     lsu->fetch_with = simtlab_number(config, &fetch_size) ? WHOLE_LINE : 0;
     lsu->global_writes = (WritePolicy)simtlab_number(config, &global_writes);
     lsu->local_writes = (WritePolicy)simtlab_number(config, &local_writes);
+    lsu->posts_writes = simtlab_number(config, &posts_writes);
     lsu->write_allocate = simtlab_number(config, &write_allocate);
 }
 
@@ -88,7 +92,7 @@ void write_back_eviction(Core *core, Footprint eviction)
         return;
     EACH_BIT (sector, eviction.sectors)
         eviction.bytes[sector] = UINT32_MAX;
-    core_send(core, REQUEST_WRITE, &eviction, FOR_EVICTION);
+    core_send(core, REQUEST_WRITE, &eviction, FOR_NOBODY);
 }
 
 static Request *send_for(Lsu *lsu, MemoryOp *op, RequestKind kind, const Footprint *footprint)
@@ -206,7 +210,10 @@ static void write_through(Lsu *lsu, MemoryOp *op, const Transaction *transaction
            !lsu->l1        ? SIMTLAB_L1_BYPASSED
            : result.missed ? SIMTLAB_L1_MISS
                            : SIMTLAB_L1_HIT);
-    if (result.forward)
+    const WarpSlot *warp = op->write_back.warp;
+    if (result.forward && lsu->posts_writes && !warp->warp->grid->launch.program->has_fences)
+        warp_send(lsu->core, warp, REQUEST_WRITE, footprint, FOR_NOBODY);
+    else if (result.forward)
         send_for(lsu, op, REQUEST_WRITE, footprint);
     write_back_eviction(lsu->core, result.eviction);
 }

@@ -6,6 +6,21 @@ SIMTLAB_NUMBER(capacity, "lsu.queue", "16", 1, 1024, "instructions",
                "Waiting for the load/store unit, in a core");
 SIMTLAB_NUMBER(pass_cycles, "lsu.pass_cycles", "1", 1, 64, "core cycles",
                "For one pass through the shared-memory banks, or one transaction");
+SIMTLAB_NUMBER(interval, "lsu.interval", "1", 1, 64, "core cycles",
+               "The least between one instruction's first pass and the next one's");
+SIMTLAB_NUMBER(
+    address_cycles, "lsu.address_cycles", "0", 0, 64, "core cycles",
+    "For which a memory instruction holds its scheduler's own address stage; 0 for none");
+SIMTLAB_NUMBER(address_queue, "lsu.address_queue", "4", 0, 64, "instructions",
+               "That can wait for that stage");
+SIMTLAB_NUMBER(return_width, "lsu.return_width", "64", 1, 1024, "bytes",
+               "Of registers that can pass through that stage each cycle");
+SIMTLAB_NUMBER(
+    read_latency, "lsu.read_latency", "10", 1, 1000, "core cycles",
+    "From an instruction's first pass until control bits let its sources be overwritten");
+SIMTLAB_NUMBER(
+    lookups, "l1.lookups", "1", 1, 32, "lines",
+    "Looked up in one pass. With several, their data meets in banks like shared memory's");
 SIMTLAB_SWITCH(replays_issue, "lsu.replays_issue", "false",
                "Each replay takes an issue slot, rather than staying inside the unit");
 SIMTLAB_NUMBER(shared_latency, "shared.latency", "19", 1, 10000, "core cycles",
@@ -83,6 +98,13 @@ Lsu *lsu_create(Core *core)
     lsu->ideals = ideals_of(config);
     lsu->pass_cycles = (unsigned)simtlab_number(config, &pass_cycles);
     lsu->shared_latency = (unsigned)simtlab_number(config, &shared_latency);
+    lsu->interval = (unsigned)simtlab_number(config, &interval);
+    lsu->address_cycles = (unsigned)simtlab_number(config, &address_cycles);
+    core->address_backlog = lsu->address_cycles * simtlab_number(config, &address_queue);
+    lsu->return_width = (unsigned)simtlab_number(config, &return_width);
+    lsu->read_latency = (unsigned)simtlab_number(config, &read_latency);
+    lsu->lookups = (unsigned)simtlab_number(config, &lookups);
+    lsu->carved_for = NEVER;
     lsu->replays_issue = simtlab_number(config, &replays_issue);
 
     SimtlabSite site = {.config = config, .arena = core->chip->arena, .counts = core->counts};
@@ -106,6 +128,7 @@ MemoryOp *lsu_new_op(Lsu *lsu, Access **access)
 {
     MemoryOp *op = pool_take(&lsu->ops);
     op->joined = NULL;
+    op->address_wait = 0;
     op->access.joined = NULL;
     *access = &op->access;
     return op;
@@ -120,12 +143,26 @@ void lsu_free_op(Lsu *lsu, MemoryOp *op)
     pool_give(&lsu->ops, op);
 }
 
+// The queue keeps the order of issue, which a barrier relies on. So the wait for this stage is
+// added to the instruction's latency, rather than spent before it joins.
+static void pass_address_stage(const Lsu *lsu, MemoryOp *op)
+{
+    Scheduler *scheduler = op->write_back.warp->scheduler;
+    uint64_t start = larger(scheduler->address_free, op->operands_ready);
+    uint64_t bytes =
+        op->write_back.instruction->timing.write_count * sizeof(uint32_t) * lsu->core->warp_width;
+    op->address_wait = (unsigned)(start - op->operands_ready);
+    scheduler->address_free = start + larger(lsu->address_cycles, bytes / lsu->return_width);
+}
+
 void lsu_accept(Lsu *lsu, MemoryOp *op, const Event *write_back, uint64_t operands_ready)
 {
     op->next = NULL;
     op->write_back = *write_back;
     op->operands_ready = operands_ready;
     op->unfinished = 1;
+    if (lsu->address_cycles)
+        pass_address_stage(lsu, op);
     if (write_back->instruction->has_own_timing)
         async_accept(lsu->core, op);
     else
@@ -142,6 +179,7 @@ void finish_part(Lsu *lsu, MemoryOp *op, uint64_t cycle)
     op->write_back.cycle = larger(op->write_back.cycle, cycle);
     if (--op->unfinished > 0)
         return;
+    op->write_back.cycle += op->address_wait;
     wheel_add(&lsu->core->wheel, op->write_back);
     for (MemoryOp *next = op->joined, *part; (part = next);) {
         next = part->joined;
@@ -195,6 +233,32 @@ static void pass_through_banks(Lsu *lsu, MemoryOp *op, unsigned passes)
     lsu->free = last + lsu->pass_cycles;
 }
 
+static unsigned passes_through_l1(const Lsu *lsu, const Access *access)
+{
+    unsigned lines = lsu->transactions.count;
+    if (lsu->lookups == 1 || lines < 2 || !lsu->l1 || access->local || access->constant ||
+        lsu->ideals.coalescing || is_strong(access->instruction))
+        return lines;
+    unsigned banked = bank_passes(&lsu->coalescer, access, access->global).passes;
+    return (unsigned)smaller(larger(divide_up(lines, lsu->lookups), banked), lines);
+}
+
+static void announce_reads(const Lsu *lsu, MemoryOp *op)
+{
+    Core *core = lsu->core;
+    if (!op->write_back.instruction->timing.control.read_barrier ||
+        !core->schedulers->dependencies->sources_read)
+        return;
+    uint64_t cycle = core->now + lsu->read_latency;
+    op->write_back.cycle = larger(op->write_back.cycle, cycle);
+    for (const MemoryOp *part = op; part; part = part->joined) {
+        Event read = part->write_back;
+        read.cycle = cycle + op->address_wait;
+        read.only_reads = true;
+        wheel_add(&core->wheel, read);
+    }
+}
+
 // Works out the head's transactions, and makes its passes through shared memory, which never block.
 static void plan(Lsu *lsu, MemoryOp *op)
 {
@@ -202,6 +266,8 @@ static void plan(Lsu *lsu, MemoryOp *op)
     const Access *access = &op->access;
     Access merged;
     lsu->planned = true;
+    lsu->planned_at = core->now;
+    op->address_wait -= (unsigned)smaller(op->address_wait, core->now - op->operands_ready);
     lsu->global = lsu->missed = 0;
     lsu->next_transaction = lsu->transactions.count = 0;
     OpClass class = class_of(op->write_back.instruction);
@@ -217,7 +283,7 @@ static void plan(Lsu *lsu, MemoryOp *op)
     if (class > CLASS_SHUFFLE && !(access->shared | access->global))
         pass_through_banks(lsu, op, 1);
     if (access->shared) {
-        BankPasses banks = shared_passes(&lsu->coalescer, access);
+        BankPasses banks = bank_passes(&lsu->coalescer, access, access->shared);
         if (lsu->ideals.banks && class != CLASS_ATOMIC)
             banks = (BankPasses){banks.passes - banks.conflicts, 0};
         if (core->sink->profiles)
@@ -240,6 +306,7 @@ static void plan(Lsu *lsu, MemoryOp *op)
         if (part->access.remote)
             send_remote_lanes(core, part);
     }
+    lsu->passes = passes_through_l1(lsu, access);
     if (lsu->transactions.count)
         count_traffic(lsu, access);
     if (lsu->transactions.count && core->sink->profiles)
@@ -278,7 +345,8 @@ static void retire_head(Lsu *lsu, MemoryOp *op)
         operands_sent(op);
     lsu->head = op->next;
     lsu->planned = false;
-    lsu->free = larger(lsu->free, core->now + lsu->pass_cycles);
+    lsu->free =
+        larger(larger(lsu->free, core->now + lsu->pass_cycles), lsu->planned_at + lsu->interval);
     finish_part(lsu, op, core->now + 1);
     for (unsigned i = 0; core->lsu_full && i < core->scheduler_count; i++)
         core->schedulers[i].wake = 0;
@@ -340,8 +408,12 @@ static void send_next_transaction(Lsu *lsu, MemoryOp *op)
         if (core->sink->profiles)
             profile_miss(op);
     }
-    replay(lsu, op, lsu->next_transaction++ > 0);
-    lsu->free = core->now + lsu->pass_cycles;
+    unsigned sent = ++lsu->next_transaction;
+    unsigned lines = lsu->transactions.count;
+    bool ends_pass =
+        lsu->passes >= lines || sent * lsu->passes / lines > (sent - 1) * lsu->passes / lines;
+    replay(lsu, op, ends_pass && sent < lines);
+    lsu->free = core->now + (ends_pass ? lsu->pass_cycles : 0);
     if (lsu->deferred == deferred) {
         lsu->l1_free = lsu->free;
         lsu->deferred_first = deferred > 0;
@@ -379,10 +451,15 @@ void lsu_tick(Lsu *lsu)
     if (lsu->deferred_first)
         l1_resume(lsu);
     if (op && core->now >= larger(lsu->free, op->operands_ready)) {
-        if (!lsu->planned)
+        if (!lsu->planned) {
             plan(lsu, op);
-        if (lsu->next_transaction < lsu->transactions.count && core->now >= lsu->free)
+            announce_reads(lsu, op);
+        }
+        while (lsu->next_transaction < lsu->transactions.count && core->now >= lsu->free) {
             (lsu_has_fixed_latency(lsu) ? answer_at_once : send_next_transaction)(lsu, op);
+            if (lsu->blocked)
+                break;
+        }
         if (lsu->next_transaction == lsu->transactions.count)
             retire_head(lsu, op);
     }

@@ -12,8 +12,9 @@ struct MemoryOp {
     MemoryOp *next;
     Event write_back; // its cycle is the latest that any part has finished so far
     uint64_t operands_ready;
-    unsigned unfinished; // its replies still to come, and one while it is in the queue
-                         // Among its block's strong accesses, if it is one.
+    unsigned address_wait; // cycles in its scheduler's address stage that the queue did not hide
+    unsigned unfinished;   // its replies still to come, and one while it is in the queue
+                           // Among its block's strong accesses, if it is one.
     uint64_t number;
     MemoryOp *older, *newer;
     struct Pending *pending; // if it is of the asynchronous family, and tracked; see async.c
@@ -42,6 +43,8 @@ struct Lsu {
 
     // The head's progress.
     bool planned;
+    uint64_t planned_at;
+    unsigned passes; // through the L1, for all its transactions
     unsigned next_transaction, blocked;
     uint64_t blocked_since;
     bool fault_sent;
@@ -49,16 +52,18 @@ struct Lsu {
 
     Coalescer coalescer;
     unsigned pass_cycles, shared_latency;
+    unsigned interval, address_cycles, return_width, read_latency, lookups;
     bool replays_issue;
     Ideals ideals;
     const SimtlabMemoryHooks *model;
     void *model_state;
 
     Cache *l1, *constants;
+    uint64_t carved_for; // bytes of shared memory, or NEVER
     unsigned l1_latency, constant_latency;
     unsigned fetch_with; // the sectors that any miss brings
     WritePolicy global_writes, local_writes;
-    bool write_allocate;
+    bool write_allocate, posts_writes;
     Request *strong[STRONG_BUCKETS]; // in flight, by line
     unsigned strong_count;
     Transactions transactions;

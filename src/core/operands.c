@@ -46,6 +46,11 @@ void operands_create(Scheduler *scheduler, SimtlabSite site)
         const SimtlabMechanism *mechanism = config_mechanism(site.config, SEAMS[i].key);
         if (memcmp(&mechanism->operands, &NONE, sizeof NONE) == 0)
             continue;
+        if (mechanism->operands.spare) {
+            scheduler->sparer = &mechanism->operands;
+            scheduler->sparer_state = create_in_scheduler(scheduler->core, SEAMS[i].key, site);
+            continue;
+        }
         site.stage = add_stage(scheduler, path, mechanism, SEAMS[i].stall);
         site.stage->state = create_in_scheduler(scheduler->core, SEAMS[i].key, site);
         if (SEAMS[i].key == &hazards && scheduler->core->checks)
@@ -125,6 +130,28 @@ static void describe(SimtlabOperands *operands, const WarpSlot *warp, SimtlabLan
             operands->registers[operands->count++] = registers[i];
 }
 
+// What is kept for one warp is no use to a group drawn from several.
+static const uint16_t *unspared(const Group *group, uint16_t *room, unsigned *count)
+{
+    const Scheduler *scheduler = group->scheduler;
+    const SimtlabInstruction *instruction = &group->instruction->timing;
+    *count = instruction->read_count;
+    if (!scheduler->sparer || group->part_count > 1)
+        return instruction->reads;
+    *count = scheduler->sparer->spare(scheduler->sparer_state, group->parts[0], instruction, room);
+    return room;
+}
+
+uint64_t operands_read_directly(const Group *group)
+{
+    const Scheduler *scheduler = group->scheduler;
+    uint16_t room[SIMTLAB_REGISTERS];
+    unsigned count;
+    const uint16_t *registers = unspared(group, room, &count);
+    return regfile_read(scheduler->registers, group->parts[0].warp, registers, count,
+                        scheduler->core->now);
+}
+
 // The parts' lanes are apart, so one access of the main file serves all that need a register.
 uint64_t operands_read(const Group *group, bool *scalar)
 {
@@ -133,11 +160,14 @@ uint64_t operands_read(const Group *group, bool *scalar)
     uint16_t wanted[SIMTLAB_REGISTERS];
     unsigned count = 0;
     uint64_t ready = 0;
+    uint16_t room[SIMTLAB_REGISTERS];
+    unsigned source_count;
+    const uint16_t *sources = unspared(group, room, &source_count);
     for (unsigned i = 0; i < group->part_count; i++) {
         SimtlabOperands operands;
         operands.instruction = instruction;
-        describe(&operands, &scheduler->warps[group->parts[i].warp], group->parts[i].lanes,
-                 instruction->reads, instruction->read_count);
+        describe(&operands, &scheduler->warps[group->parts[i].warp], group->parts[i].lanes, sources,
+                 source_count);
         operands.active = operands.part.lanes;
         if (is_guarded(group->instruction))
             operands.active &= source_predicate(scheduler->warps[operands.part.warp].warp,

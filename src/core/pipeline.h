@@ -76,6 +76,9 @@ typedef struct {
 typedef struct {
     uint64_t free;
     unsigned interval, latency;
+    // A unit that is wider than a warp counts the lanes that it has been asked for.
+    unsigned surplus_lanes;
+    uint64_t lanes_taken;
     bool shared;             // between schedulers
     unsigned peers, sharers; // the core's units of its kind; the schedulers that use it
     void *lane_state;
@@ -109,7 +112,10 @@ struct Scheduler {
     SimtlabSlots scalar_groups;    // whose next instruction, if they are ready, is for that unit
     const SimtlabLaneHooks *lanes; // NULL unless core.lanes has hooks
     RegisterFile *registers;
-    SimtlabStage *stages; // NULL unless a mechanism has operand hooks
+    SimtlabStage *stages;              // NULL unless a mechanism has operand hooks
+    const SimtlabOperandHooks *sparer; // NULL unless one only spares reads
+    void *sparer_state;
+    uint64_t address_free; // its own stage before the load/store queue
     const SimtlabSchedulerHooks *picker;
     const SimtlabDependencyHooks *dependencies;
     const SimtlabDivergenceHooks *divergence;
@@ -125,7 +131,7 @@ typedef enum {
     FOR_CONSTANTS,
     FOR_INSTRUCTIONS,
     FOR_ACCESS,
-    FOR_EVICTION,
+    FOR_NOBODY,
     FOR_CLIENT
 } Purpose;
 
@@ -142,7 +148,9 @@ struct Core {
     uint64_t patience;
     unsigned slot_shift;      // log2 of the cycles between a scheduler's issue slots
     const Footprint *filling; // the instruction cache
-    unsigned branch_latency, barrier_latency, multiply_passes;
+    unsigned branch_latency, barrier_latency, start_latency, multiply_passes;
+    unsigned issue_width, warp_width;
+    uint64_t address_backlog; // in cycles, at which a scheduler's address stage takes no more
     bool checks, halted;
     bool tells_issues, tells_writes; // it has a probe, or else policies; a probe, or else checks
 
@@ -240,6 +248,7 @@ void schedulers_create(Core *core);
 void *create_in_scheduler(const Core *core, const SimtlabParameter *seam, SimtlabSite site);
 void issue_or_stall(Scheduler *scheduler);
 void write_back(Core *core, Event *event);
+void free_sources(const Event *event);
 
 // paths.c
 void count_lanes(Core *core, unsigned lanes);
@@ -253,7 +262,8 @@ void operands_start(const WarpSlot *warp);
 void operands_leave(const WarpSlot *warp);
 // Of a group that waits for nothing else.
 unsigned operands_state(const Group *group);
-// As regfile_read and regfile_write.
+// As regfile_read and regfile_write. The first is for any scheduler.
+uint64_t operands_read_directly(const Group *group);
 uint64_t operands_read(const Group *group, bool *scalar);
 uint64_t operands_write(Event *event);
 
@@ -285,7 +295,7 @@ static inline Profile *profile_of(const Kernel *kernel, const Instruction *instr
 
 // False if they were going there already.
 bool charge_slots(Scheduler *scheduler, Stall stall, Profile *blamed);
-void use_slot(Scheduler *scheduler, Profile *profile);
+void use_slot(Scheduler *scheduler);
 void settle_slots(Scheduler *scheduler, uint64_t until);
 
 // profile.c
@@ -349,6 +359,8 @@ bool lsu_forget_fault(Lsu *lsu);
 void lsu_settle(Lsu *lsu, uint64_t now);
 void lsu_reply(Lsu *lsu, const Request *request);
 void lsu_invalidate(Lsu *lsu, bool keep_dirty);
+// In carveout.c: the blocks of a kernel that needs this much shared memory are about to start.
+void lsu_carve_out(Lsu *lsu, uint64_t shared_bytes);
 bool lsu_is_empty(const Lsu *lsu);
 
 #endif

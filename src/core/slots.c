@@ -43,13 +43,12 @@ bool charge_slots(Scheduler *scheduler, Stall stall, Profile *blamed)
     return true;
 }
 
-void use_slot(Scheduler *scheduler, Profile *profile)
+void use_slot(Scheduler *scheduler)
 {
     Core *core = scheduler->core;
     settle_slots(scheduler, core->now);
     scheduler->accounted = core->now + 1;
     simtlab_count(core->counts, &used, 1);
-    profile->issued++;
 }
 
 uint64_t slots_accounted(const uint64_t *counts)

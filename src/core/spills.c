@@ -67,7 +67,7 @@ static bool write_line(Lsu *lsu, const Transfer *transfer, const Footprint *foot
     if (lsu->l1)
         result = l1_write(lsu, footprint, WRITE_BACK, true, transfer->warp->owner);
     if (result.forward)
-        core_send(lsu->core, REQUEST_WRITE, footprint, FOR_EVICTION);
+        core_send(lsu->core, REQUEST_WRITE, footprint, FOR_NOBODY);
     write_back_eviction(lsu->core, result.eviction);
     return true;
 }

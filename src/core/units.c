@@ -5,8 +5,8 @@ typedef struct {
     const SimtlabParameter *count, *lanes, *latency;
 } UnitSettings;
 
-#define UNIT_SETTINGS(name, title, fewest, lanes, latency, note)                       \
-    SIMTLAB_NUMBER(name##_count, #name ".units", "4", fewest, 16, "units",             \
+#define UNIT_SETTINGS(name, title, count, fewest, lanes, latency, note)                \
+    SIMTLAB_NUMBER(name##_count, #name ".units", count, fewest, 16, "units",           \
                    title " units in a core, at most one for each scheduler" note);     \
     SIMTLAB_NUMBER(name##_lanes, #name ".lanes", lanes, 1, SIMTLAB_MAX_LANES, "lanes", \
                    "Width of each");                                                   \
@@ -14,10 +14,12 @@ typedef struct {
                    "From issuing an instruction to issuing one that depends on it");   \
     static const UnitSettings name##_settings = {&name##_count, &name##_lanes, &name##_latency}
 
-UNIT_SETTINGS(int, "Integer", 0, "16", "4", "; with none, the float units do their work");
-UNIT_SETTINGS(float, "Single-precision", 1, "16", "4", "");
-UNIT_SETTINGS(double, "Double-precision", 1, "8", "8", "");
-UNIT_SETTINGS(sfu, "Special-function", 1, "4", "21", "");
+UNIT_SETTINGS(int, "Integer", "4", 0, "16", "4", "; with none, the float units do their work");
+UNIT_SETTINGS(float, "Single-precision", "4", 1, "16", "4", "");
+UNIT_SETTINGS(double, "Double-precision", "4", 1, "8", "8", "");
+UNIT_SETTINGS(uniform, "Uniform", "0", 0, "16", "4",
+              "; the compiler gives them integer work that is the same for a whole warp");
+UNIT_SETTINGS(sfu, "Special-function", "4", 1, "4", "21", "");
 SIMTLAB_NUMBER(multiply_passes, "int.multiply_passes", "1", 1, 64, "passes",
                "That a 32-bit multiplication makes through its unit");
 SIMTLAB_NUMBER(simd_width, "simd.width", "0", 0, SIMTLAB_MAX_LANES, "lanes",
@@ -41,6 +43,7 @@ SIMTLAB_COUNTER(scalar_instructions, "scalar.instructions", "instructions",
 OPERATIONS(int, "Active in integer instructions, once for each step");
 OPERATIONS(float, "The same for single and half precision");
 OPERATIONS(double, "The same for double precision");
+SIMTLAB_COUNTER(uniform_instructions, "uniform.instructions", "instructions", "On uniform units");
 OPERATIONS(sfu, "The same for special functions");
 OPERATIONS(lsu, "The same for loads, stores, atomics and shuffles");
 
@@ -80,6 +83,7 @@ static void create_kind(Core *core, SimtlabUnit kind, const UnitSettings *settin
         .interval = (unsigned)divide_up(simtlab_setting(config, "warp.width"), site.lanes),
         .latency = (unsigned)simtlab_number(config, settings->latency),
     };
+    model.surplus_lanes = site.lanes - (unsigned)smaller(site.lanes, warp_width(config));
     Unit *units = create_units(core, settings->count, model);
     unsigned count = units ? units->peers : 0;
     for (unsigned i = 0; i < count; i++)
@@ -96,7 +100,9 @@ void units_create(Core *core)
     create_kind(core, SIMTLAB_UNIT_FLOAT, &float_settings);
     create_kind(core, SIMTLAB_UNIT_INT, &int_settings);
     create_kind(core, SIMTLAB_UNIT_DOUBLE, &double_settings);
+    create_kind(core, SIMTLAB_UNIT_UNIFORM, &uniform_settings);
     create_kind(core, SIMTLAB_UNIT_SFU, &sfu_settings);
+    core->warp_width = warp_width(config);
     core->multiply_passes = (unsigned)simtlab_number(config, &multiply_passes);
 
     const SimtlabLaneHooks *hooks = &config_mechanism(config, &lane_model)->lanes;
@@ -185,13 +191,23 @@ static void go_last(const Scheduler *scheduler)
     scheduler->core->first_scheduler = (scheduler->number + 1) % scheduler->core->scheduler_count;
 }
 
+// In some cycles it takes a second instruction.
+static uint64_t share_out_lanes(const Core *core, Unit *unit, unsigned passes)
+{
+    uint64_t lanes = core->warp_width + unit->surplus_lanes;
+    unit->lanes_taken =
+        larger(unit->lanes_taken, core->now * lanes) + (uint64_t)passes * core->warp_width;
+    return unit->lanes_taken / lanes;
+}
+
 static unsigned occupy(const Scheduler *scheduler, Unit *unit, unsigned passes, unsigned latency)
 {
     uint64_t now = scheduler->core->now;
     unsigned queued = (unsigned)(larger(unit->free, now) - now);
     if (unit->shared)
         go_last(scheduler);
-    unit->free = now + queued + (uint64_t)passes * unit->interval;
+    unit->free = unit->surplus_lanes ? share_out_lanes(scheduler->core, unit, passes)
+                                     : now + queued + (uint64_t)passes * unit->interval;
     return queued + latency + (passes - 1) * unit->interval;
 }
 
@@ -223,6 +239,8 @@ unsigned use_unit(const Group *group, bool scalar)
     if (UNIT_OPERATIONS[instruction->unit])
         simtlab_count(core->counts, UNIT_OPERATIONS[instruction->unit],
                       (uint64_t)(scalar ? 1 : group->threads) * instruction->steps);
+    else if (instruction->unit == SIMTLAB_UNIT_UNIFORM)
+        simtlab_count(core->counts, &uniform_instructions, 1);
     Unit *unit = scheduler->units[instruction->unit];
     if (instruction->unit > SIMTLAB_UNIT_SFU) {
         if (unit ? unit->shared : instruction->unit == SIMTLAB_UNIT_MEMORY)
@@ -230,6 +248,7 @@ unsigned use_unit(const Group *group, bool scalar)
         return !unit; // any that it has keeps its own time
     }
     unsigned passes = instruction->steps * (instruction->multiplies ? core->multiply_passes : 1);
-    return scalar || scheduler->lanes ? occupy_in_part(group, unit, passes, scalar)
-                                      : occupy(scheduler, unit, passes, unit->latency);
+    return instruction->delay + (scalar || scheduler->lanes
+                                     ? occupy_in_part(group, unit, passes, scalar)
+                                     : occupy(scheduler, unit, passes, unit->latency));
 }

@@ -26,6 +26,7 @@ typedef struct Event {
     };
     bool follows;    // another part of its group, which uses the register banks for both
     bool runs_ahead; // of the same load's lanes that missed
+    bool only_reads; // it is no write-back: the instruction has read its sources
     bool stored;     // its results have been given their places
 } Event;
 

@@ -55,6 +55,15 @@ typedef struct {
 Outcome exec_instruction(Warp *warp, const Instruction *instruction, SimtlabLanes lanes,
                          Access *access);
 
+// The PTX instructions that these lanes stand for, as they are about to execute one of ours.
+static inline unsigned ptx_instructions_in(const Warp *warp, const Instruction *instruction,
+                                           SimtlabLanes lanes)
+{
+    bool enters =
+        instruction->guarded_ptx_count && lanes & source_predicate(warp, &instruction->guard);
+    return instruction->ptx_count + (enters ? instruction->guarded_ptx_count : 0);
+}
+
 // False if the group simply goes on to the next PC.
 static inline bool needs_steering(const Instruction *instruction, const Outcome *outcome)
 {

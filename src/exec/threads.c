@@ -66,9 +66,15 @@ static uint64_t constant_value(const Grid *grid, const Config *config, const Ope
 {
     if (constant->kind == OPERAND_SPECIAL)
         return launch_special(grid, config, (Special)constant->value);
+    uint64_t value = 0;
+    if (constant->kind == OPERAND_CONSTANT) {
+        const Allocation *variable = device_memory_before(grid->memory, constant->value);
+        uint64_t offset = constant->value - variable->address;
+        memcpy(&value, variable->host + offset, smaller(sizeof value, variable->size - offset));
+        return value;
+    }
     if (constant->kind != OPERAND_PARAMETER)
         return constant->value;
-    uint64_t value = 0;
     memcpy(&value, grid->launch.parameters + constant->value,
            smaller(sizeof value, grid->launch.program->parameter_bytes - constant->value));
     return value;

@@ -58,6 +58,7 @@ void dispatcher_add(Dispatcher *dispatcher, Kernel *kernel, const Occupancy *occ
     kernel->dispatcher = &dispatcher->ended;
     kernel->dispatch_latency = dispatcher->latency;
     kernel->claim = claim;
+    kernel->core_shared_bytes = occupancy->blocks * occupancy->needs[LIMIT_SHARED];
 
     Claim **link = &dispatcher->claims;
     while (*link && (*link)->grid->launch.priority <= claim->grid->launch.priority)

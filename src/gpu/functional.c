@@ -141,13 +141,14 @@ static void run_warp(GridRunner *runner, Warp *warp, Path *path)
     for (unsigned turn = 0; turn < WARP_TURN && path->lanes && !warp->at_barrier; turn++) {
         const Instruction *instruction = path->next++;
         SimtlabLanes lanes = path->lanes;
+        unsigned ptx_count = ptx_instructions_in(warp, instruction, lanes);
         if (!take_shortcut(runner, warp, instruction, lanes))
             execute(warp, instruction, lanes, path, kernel);
         if (warp->watch->faulted)
             return;
         ++*runner->clock;
         kernel->thread_instructions += count_bits(lanes);
-        kernel->ptx_instructions += instruction->ptx_count;
+        kernel->ptx_instructions += ptx_count;
         if (instruction->timing.polls)
             return; // it may be waiting for someone whose turn is yet to come
     }

@@ -29,7 +29,8 @@ typedef struct KernelWork {
     Gpu *gpu;
     Launch launch;
     Occupancy occupancy;
-    uint64_t latency; // from its start until its first block can be dispatched
+    uint64_t latency;  // from its start until its first block can be dispatched
+    uint64_t interval; // from its start until the host can make another launch
     struct KernelWork *next;
 
     // While it is in flight.
@@ -70,7 +71,8 @@ struct Gpu {
 
     Machine *machine; // made when first needed, and never without timing
     uint64_t next_code;
-    uint64_t turn_clock; // without timing, the clock registers count warp instructions
+    uint64_t next_launch; // the cycle from which the host can make one
+    uint64_t turn_clock;  // without timing, the clock registers count warp instructions
     unsigned issue_width;
 
     KernelWork *kernels, *waiting; // in flight; and ready, but over the limit of those

@@ -9,6 +9,8 @@ SIMTLAB_NUMBER(graph_latency, "launch.graph_latency", "1400", 0, 1 << 24, "core 
                "The same for a node of a graph, which is already on the device");
 SIMTLAB_NUMBER(child_latency, "launch.child_latency", "8000", 0, 1 << 24, "core cycles",
                "The same for a launch that a kernel makes");
+SIMTLAB_NUMBER(stream_interval, "launch.interval", "0", 0, 1 << 24, "core cycles",
+               "The least between two launches from the host; the wait is no part of either");
 SIMTLAB_NUMBER(most_in_flight, "launch.concurrent", "128", 1, 4096, "kernels",
                "That can be in flight on a GPU at once");
 SIMTLAB_NUMBER(queue_count, "queue.count", "32", 1, 1024, "queues",
@@ -32,6 +34,8 @@ void kernel_prepare(KernelWork *kernel, Gpu *gpu, LaunchOrigin origin)
     const SimtlabParameter *latencies[] = {&stream_latency, &graph_latency, &child_latency};
     kernel->gpu = gpu;
     kernel->latency = simtlab_number(gpu->system->config, latencies[origin]);
+    kernel->interval =
+        origin == FROM_STREAM ? simtlab_number(gpu->system->config, &stream_interval) : 0;
 }
 
 void simtlab_kernel_enqueue(Work *kernel, uint64_t stream_number)
@@ -97,7 +101,7 @@ static void begin(KernelWork *kernel)
     gpu_find_ended(gpu);
 }
 
-void kernel_start(Work *work)
+static void arrive(Work *work)
 {
     KernelWork *kernel = (KernelWork *)work;
     Gpu *gpu = kernel->gpu;
@@ -114,6 +118,21 @@ void kernel_start(Work *work)
     *link = kernel;
     if (!kernel->next)
         gpu->last_waiting = kernel;
+}
+
+void kernel_start(Work *work)
+{
+    KernelWork *kernel = (KernelWork *)work;
+    Gpu *gpu = kernel->gpu;
+    uint64_t turn = gpu->system->now;
+    if (kernel->interval && gpu->system->timed) {
+        turn = larger(turn, gpu->next_launch);
+        gpu->next_launch = turn + kernel->interval;
+    }
+    if (turn > gpu->system->now)
+        simtlab_work_ring_at(work, turn, arrive);
+    else
+        arrive(work);
 }
 
 void kernel_discard(Work *work)

@@ -10,6 +10,8 @@ SIMTLAB_NUMBER(
     "For which each component runs alone, or zero for the longest legal; changes no result");
 SIMTLAB_SWITCH(step, "sim.step", "false",
                "Visit every component on every cycle, as a check on sleeping; changes no result");
+SIMTLAB_SWITCH(flushes, "launch.flush", "false",
+               "A kernel that finds the GPU idle starts with empty caches, as under a profiler");
 SIMTLAB_COUNTER(slots, "issue.slots", "slots",
                 "Chances that all schedulers had to issue; issue.used plus every stall.*");
 
@@ -143,9 +145,19 @@ void machine_settle(Machine *machine, uint64_t now)
         settle(machine, now, NULL);
 }
 
+static void flush(const Machine *machine)
+{
+    for (unsigned i = 0; i < machine->chip.core_count; i++)
+        core_flush(machine->cores[i]);
+    for (unsigned i = 0; i < machine->partition_count; i++)
+        partition_flush(machine->partitions[i]);
+}
+
 void machine_add(Machine *machine, Kernel *kernel, const Occupancy *occupancy, uint64_t now,
                  uint64_t first_dispatch)
 {
+    if (!machine->kernels && simtlab_number(machine->chip.config, &flushes))
+        flush(machine);
     if (machine->kernels++)
         settle(machine, now, NULL);
     else

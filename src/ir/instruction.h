@@ -23,15 +23,19 @@ typedef enum {
     OPERAND_PREDICATE,
     OPERAND_IMMEDIATE,
     OPERAND_PARAMETER, // the kernel's parameter bytes at offset `value`, as a constant-bank operand
+    OPERAND_CONSTANT,  // the same for constant memory at address `value`
     OPERAND_SPECIAL,   // special register number `value`
     OPERAND_SYMBOL,    // the address of `symbol`, plus `value`
     OPERAND_LABEL,     // the PC of label `value`
 } OperandKind;
 
+typedef enum { WHOLE, LOW_HALF, HIGH_HALF } Half;
+
 typedef struct {
     uint8_t kind; // an OperandKind
     bool wide;    // 64 bits, in two registers
     bool negated; // a predicate's complement, or an fma source's negative
+    uint8_t half; // a Half, of a virtual pair
     // A register's number. In a compiled program, any other source's row among its constants.
     uint32_t index;
     uint64_t value;
@@ -74,6 +78,10 @@ typedef struct {
     bool writes_first;   // no earlier value of its results can reach it
     bool has_own_timing; // a fence, or one of a family
     bool unaligned;      // a barrier that threads may reach at different instructions
+    bool completes;      // it writes the second half of a virtual pair
+    bool never_unrolled; // the label of a loop
+    bool is_step;        // of a sequence, so it takes one pass through its unit
+    uint8_t placement;   // the SimtlabUnit that the compiler chose for it, plus one; or zero
     uint64_t flags;
     uint32_t target, reconverge; // labels, or PCs once compiled
     int64_t offset;              // added to an address
@@ -92,6 +100,8 @@ typedef struct {
     const char *spelling; // the mnemonic, where the common words cannot say it
     const Signature *call;
     unsigned ptx_count; // PTX instructions that it stands for
+    // More of them, that a branch skipped before it became this guard. They count if it holds.
+    unsigned guarded_ptx_count;
     unsigned ptx_line;
     const char *ptx_file;
     const Location *location; // NULL without line information
@@ -114,10 +124,10 @@ static inline bool is_guarded(const Instruction *instruction)
     return instruction->guard.kind != OPERAND_NONE;
 }
 
-// In the lanes that its guard skips.
+// In the lanes that its guard skips, or the half that it does not write.
 static inline bool keeps_old_values(const Instruction *instruction)
 {
-    return is_guarded(instruction) && !instruction->writes_first;
+    return (is_guarded(instruction) && !instruction->writes_first) || instruction->completes;
 }
 
 static inline bool is_register(const Operand *operand)

@@ -69,6 +69,8 @@ typedef struct {
 struct Function {
     Symbol *symbol;
     bool is_kernel, has_body;
+    bool for_debugging;    // so it is to be compiled as written
+    bool never_unrolled;   // any of its loops
     unsigned number;       // its place in the module
     unsigned architecture; // that it was written for: 75 is sm_75
     Signature signature;

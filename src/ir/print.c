@@ -45,6 +45,9 @@ static void print_operand(const Operand *operand, FILE *file)
     case OPERAND_PARAMETER:
         fprintf(file, "param[%" PRIu64 "]", operand->value);
         break;
+    case OPERAND_CONSTANT:
+        fprintf(file, "const[0x%" PRIx64 "]", operand->value);
+        break;
     case OPERAND_SPECIAL:
         fputs(SPECIAL_NAMES[operand->value], file);
         break;

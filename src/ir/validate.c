@@ -10,7 +10,7 @@ static const char *operand_problem(const Function *function, const Operand *oper
     if (operand->index >= function->registers.count)
         return "an unknown register";
     Operand declared = virtual_register(function, operand->index);
-    if (declared.kind != operand->kind || declared.wide != operand->wide)
+    if (declared.kind != operand->kind || declared.wide != (operand->wide || operand->half))
         return "a register used as another kind";
     return NULL;
 }

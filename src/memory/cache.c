@@ -14,7 +14,8 @@ typedef struct {
 
 struct Cache {
     unsigned sets, ways;
-    uint64_t *tags; // a line's number plus one; zero is an empty way
+    unsigned usable_ways; // the first ones
+    uint64_t *tags;       // a line's number plus one; zero is an empty way
     Line *lines;
     uint32_t (*written)[LINE_SECTORS]; // bytes written to sectors that were never fetched
     const SimtlabIndexHooks *index;
@@ -51,7 +52,7 @@ Cache *cache_create(Arena *arena, const Config *config, const CacheSettings *set
     if (lines == 0)
         return NULL;
     Cache *cache = NEW(arena, Cache);
-    cache->ways = (unsigned)ways;
+    cache->ways = cache->usable_ways = (unsigned)ways;
     cache->sets = (unsigned)(lines / cache->ways);
     cache->tags = NEW_ARRAY(arena, uint64_t, lines);
     cache->lines = NEW_ARRAY(arena, Line, lines);
@@ -160,14 +161,15 @@ static bool install(Cache *cache, Place *place, uint64_t line, uint64_t owner, F
     size_t first = (size_t)place->set * cache->ways;
     uint64_t evictable = 0;
     unsigned way = 0;
-    for (; way < cache->ways && cache->tags[first + way]; way++)
+    for (; way < cache->usable_ways && cache->tags[first + way]; way++)
         evictable |= (uint64_t)!cache->lines[first + way].reserved << way;
-    if (way == cache->ways && !evictable)
+    bool is_full = way == cache->usable_ways;
+    if (is_full && !evictable)
         return false;
     const CacheWatcher *watcher = cache->watcher;
-    if (way == cache->ways && watcher && watcher->evictable)
+    if (is_full && watcher && watcher->evictable)
         evictable = watcher->evictable(watcher->context, place->set, evictable);
-    if (way == cache->ways)
+    if (is_full)
         way = checked_victim(
             cache->replacement->victim(cache->replacement_state, place->set, evictable), evictable);
     place->way = (int)way;
@@ -204,7 +206,8 @@ CacheLook cache_look(const Cache *cache, CacheRead read)
     Place place = find(cache, read.line);
     CacheLook look = {CACHE_HIT, .set = place.set, .way = place.way};
     size_t first = (size_t)place.set * cache->ways;
-    for (unsigned way = 0; way < cache->ways; way++) {
+    look.reserved = low_bits(cache->ways) & ~low_bits(cache->usable_ways);
+    for (unsigned way = 0; way < cache->usable_ways; way++) {
         look.empty |= (uint64_t)!cache->tags[first + way] << way;
         look.reserved |= (uint64_t)cache->lines[first + way].reserved << way;
     }
@@ -422,6 +425,11 @@ void cache_preload(Cache *cache, uint64_t line)
     OBSERVE(cache, line, SIMTLAB_CACHE_FILL, .sectors = WHOLE_LINE, .allocates = true);
     *line_at(cache, place) =
         (Line){.valid = WHOLE_LINE, .reserved = line_at(cache, place)->reserved};
+}
+
+void cache_use_ways(Cache *cache, unsigned ways)
+{
+    cache->usable_ways = ways;
 }
 
 void cache_invalidate(Cache *cache, bool keep_dirty)

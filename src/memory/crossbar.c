@@ -62,6 +62,9 @@ Crossbar *crossbar_create(Arena *arena, const Config *config, Mapper *mapper, ui
     crossbar->slices = create_ports(arena, slice_count + 1);
     crossbar->bridge = &crossbar->slices[slice_count];
     crossbar->mapper = mapper;
+    crossbar->has_halves = simtlab_setting(config, "l2.halves") > 1;
+    for (unsigned core = 0; core < simtlab_setting(config, "core.count"); core++)
+        crossbar->cores[core].tlb = tlb_create(arena, config, TLB_IN_CORE, counts);
     return crossbar;
 }
 
@@ -111,6 +114,9 @@ void crossbar_send_request(Crossbar *crossbar, Request *request, Time now)
     Port *core = &crossbar->cores[request->public.core];
     if (local)
         note_row(crossbar, core, request, home);
+    request->delay = tlb_translate(core->tlb, request->footprint.line, now);
+    request->is_far = crossbar->has_halves && (home.slice ^ request->public.core) & 1;
+    home.slice ^= request->is_far;
     send(crossbar, core, local ? &crossbar->slices[home.slice] : crossbar->bridge, request,
          request->kind != REQUEST_READ, now);
     simtlab_count(crossbar->counts, &request_flits, request->flits);

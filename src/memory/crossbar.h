@@ -6,6 +6,7 @@
 #include "memory/mailbox.h"
 #include "memory/mapper.h"
 #include "memory/request.h"
+#include "memory/tlb.h"
 
 typedef struct {
     Mailbox arriving;
@@ -13,6 +14,7 @@ typedef struct {
     Time has_room, last_arrival; // for the sender's next packet, and of its last
     unsigned number;
     uint64_t *last_rows; // that a core asked for, by partition and bank; made when first needed
+    Tlb *tlb;            // a core's, or NULL
 } Port;
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     Port *bridge; // to memory that is not this GPU's
     Mapper *mapper;
     unsigned partitions, slices_each;
+    bool has_halves;      // odd and even slices, and so cores, are in different ones
     unsigned chunk_shift; // log2 of the lines that stay together
     const SimtlabIndexHooks *mapping;
     RowMap rows;

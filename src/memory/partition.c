@@ -31,6 +31,8 @@ Partition *partition_create(Chip *chip, unsigned number, Time *alarm)
         .slice_count = chip->crossbar->slices_each,
         .dram = dram_create(chip->arena, chip->config, chip->counts, dram_done, partition),
         .returns = POOL_OF(chip->arena, Transfer),
+        .copy_requests = POOL_OF(chip->arena, Request),
+        .tlb = tlb_create(chip->arena, chip->config, TLB_IN_PARTITION, chip->counts),
         .last_rows = NEW_ARRAY(chip->arena, uint64_t, chip->crossbar->rows.banks),
         .clock.period = chip->periods.l2,
     };
@@ -95,6 +97,14 @@ void partition_settle(Partition *partition, Time now)
 {
     for (unsigned i = 0; i < partition->slice_count; i++)
         slice_count_stall(&partition->slices[i], now);
+}
+
+void partition_flush(Partition *partition)
+{
+    for (unsigned i = 0; i < partition->slice_count; i++)
+        if (partition->slices[i].cache)
+            cache_invalidate(partition->slices[i].cache, false);
+    tlb_flush(partition->tlb);
 }
 
 PartLoad partition_load(const Partition *partition)

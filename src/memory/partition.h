@@ -39,6 +39,8 @@ void partition_run(Partition *partition, Time from, Time until);
 void partition_retime(Partition *partition, Time now);
 // Counts the time that it has been stalled so far.
 void partition_settle(Partition *partition, Time now);
+// Empties its slices and its TLB, outside simulated time.
+void partition_flush(Partition *partition);
 PartLoad partition_load(const Partition *partition);
 Time partition_last_activity(const Partition *partition);
 // The host has copied these bytes to the device, through the L2.

@@ -29,6 +29,9 @@ typedef struct Request {
     DramRow row;
     unsigned flits;   // on its present crossing
     unsigned repeats; // the most lanes of an atomic that share one address
+    uint64_t delay;   // in femtoseconds, that translation and the link between halves add to it
+    bool is_far;      // its slice is in the half of the L2 that is not its line's home
+    bool is_for_copy; // that slice made it, to fetch a line from its twin
     // A strong access is performed for these lanes when its slice serves it.
     Access *access;
     SimtlabLanes lanes;

@@ -6,6 +6,8 @@ SIMTLAB_NUMBER(latency, "l2.latency", "70", 1, 10000, "L2 cycles",
                "From a slice taking a request, or its fill, to sending the reply");
 SIMTLAB_POWER_OF_TWO(width, "l2.width", "32", 1, LINE_BYTES, "bytes",
                      "Data that a slice reads or writes each cycle");
+SIMTLAB_POWER_OF_TWO(fetch_size, "l2.fetch", "32", SECTOR_BYTES, LINE_BYTES, "bytes",
+                     "The aligned piece that a miss brings from DRAM");
 SIMTLAB_SWITCH(write_back, "l2.write_back", "true",
                "Keep written sectors until they are evicted, rather than write them through");
 SIMTLAB_SWITCH(write_allocate, "l2.write_allocate", "true", "Give a line to a write that misses");
@@ -62,6 +64,7 @@ void slices_read_delays(Partition *partition)
     partition->latency = simtlab_number(config, &latency) * period;
     partition->atomic_interval = simtlab_number(config, &atomic_interval) * period;
     partition->atomic_latency = simtlab_number(config, &atomic_latency) * period;
+    halves_read_settings(partition);
 }
 
 static void line_replaced(void *context, const CacheReplacement *change)
@@ -99,6 +102,7 @@ void slices_create(Partition *partition, unsigned number)
     const Chip *chip = partition->chip;
     const Config *config = chip->config;
     partition->width = (unsigned)simtlab_number(config, &width);
+    partition->fetch_sectors = (unsigned)simtlab_number(config, &fetch_size) / SECTOR_BYTES;
     partition->write_policy = simtlab_number(config, &write_back) ? WRITE_BACK : WRITE_THROUGH;
     partition->write_allocate = simtlab_number(config, &write_allocate);
     slices_read_delays(partition);
@@ -138,7 +142,7 @@ static void write_to_dram(Slice *slice, uint64_t line, unsigned sectors, uint32_
             (Transfer){.sectors = sectors, .write = true, .slice_line = line, .label = label});
 }
 
-static void write_back_eviction(Slice *slice, const Footprint *eviction)
+void slice_write_back(Slice *slice, const Footprint *eviction)
 {
     write_to_dram(slice, eviction->line, eviction->sectors, 0);
 }
@@ -154,30 +158,35 @@ static Transfer read_for(const Request *request, unsigned sectors, unsigned verd
 unsigned slice_accept_prefetch(Slice *slice, uint64_t line)
 {
     CacheResult result = cache_read(slice->cache, (CacheRead){line, .sectors = WHOLE_LINE});
-    write_back_eviction(slice, &result.eviction);
+    slice_write_back(slice, &result.eviction);
     simtlab_count(slice->partition->chip->counts, &prefetched, count_sectors(result.forward));
     return result.forward;
 }
 
-// The request's data is in the slice, or needs none.
-static void complete(void *context, void *waiter)
+void slice_complete(void *context, void *waiter)
 {
     Slice *slice = context;
     Partition *partition = slice->partition;
     Request *request = waiter;
-    Time ready = partition->now + partition->latency;
-    if (request->kind != REQUEST_ATOMIC) {
-        crossbar_send_reply(partition->chip->crossbar, slice->port, request, ready);
+    if (request->is_for_copy) {
+        send_copy(slice, request);
         return;
     }
-    unsigned sectors = request->footprint.sectors;
-    if (!slice->cache || partition->write_policy != WRITE_BACK ||
-        !cache_modify(slice->cache, request->slice_line, sectors))
-        write_to_dram(slice, request->slice_line, sectors, request->public.dram_label);
-    // It takes longer, so it joins the port's queue later, and holds up no read meanwhile.
-    Time extra = partition->atomic_latency + request->repeats * partition->atomic_interval;
-    mailbox_post(&slice->replies,
-                 (Message){partition->now + extra, partition->sequence++, {request}});
+    Time extra = request->delay;
+    if (request->kind == REQUEST_ATOMIC) {
+        unsigned sectors = request->footprint.sectors;
+        if (!slice->cache || partition->write_policy != WRITE_BACK ||
+            !cache_modify(slice->cache, request->slice_line, sectors))
+            write_to_dram(slice, request->slice_line, sectors, request->public.dram_label);
+        extra += partition->atomic_latency + request->repeats * partition->atomic_interval;
+    }
+    // One that takes longer joins the port's queue later, and holds up no other meanwhile.
+    if (extra)
+        mailbox_post(&slice->replies,
+                     (Message){partition->now + extra, partition->sequence++, {request}});
+    else
+        crossbar_send_reply(partition->chip->crossbar, slice->port, request,
+                            partition->now + partition->latency);
 }
 
 // Its data goes from DRAM straight to the port.
@@ -200,6 +209,14 @@ static bool holds_line(const Slice *slice, CacheRead read)
     return look.way >= 0 || look.merges;
 }
 
+static unsigned whole_pieces(unsigned sectors, unsigned piece)
+{
+    unsigned whole = 0;
+    for (unsigned mask = (unsigned)low_bits(piece); mask & WHOLE_LINE; mask <<= piece)
+        whole |= sectors & mask ? mask : 0;
+    return whole;
+}
+
 static bool serve_read(Slice *slice, Request *request)
 {
     const SimtlabRequest *public = &request->public;
@@ -209,6 +226,7 @@ static bool serve_read(Slice *slice, Request *request)
     CacheRead read = {
         .line = request->slice_line,
         .sectors = request->footprint.sectors,
+        .with = whole_pieces(request->footprint.sectors, slice->partition->fetch_sectors),
         .next_level_full = dram_full(slice->partition->dram),
         .waiter = request,
         .owner = public->l2_label,
@@ -218,12 +236,16 @@ static bool serve_read(Slice *slice, Request *request)
         return read_round_cache(slice, request, verdict);
 
     CacheResult result = cache_read(slice->cache, read);
+    // The room may be held by copies, which may in turn be waiting for this slice.
+    if (slice->partition->copy_requests.in_use &&
+        (result.status == CACHE_TABLE_FULL || result.status == CACHE_WAYS_RESERVED))
+        return read_round_cache(slice, request, verdict);
     if (result.forward)
         send_to_dram(slice, read_for(request, result.forward, verdict));
-    write_back_eviction(slice, &result.eviction);
+    slice_write_back(slice, &result.eviction);
     request->public.hit = result.status == CACHE_HIT;
     if (result.status == CACHE_HIT)
-        complete(slice, request);
+        slice_complete(slice, request);
     return result.status <= CACHE_MISS;
 }
 
@@ -239,8 +261,8 @@ static bool serve_write(Slice *slice, Request *request)
         result = cache_write(slice->cache, &footprint, partition->write_policy,
                              partition->write_allocate);
     write_to_dram(slice, footprint.line, result.forward, request->public.dram_label);
-    write_back_eviction(slice, &result.eviction);
-    complete(slice, request);
+    slice_write_back(slice, &result.eviction);
+    slice_complete(slice, request);
     return true;
 }
 
@@ -253,13 +275,25 @@ void slice_count_stall(Slice *slice, Time now)
     slice->stalled_since = cycle;
 }
 
+static bool serve_at_home(Slice *slice, Request *request)
+{
+    if (request->kind != REQUEST_READ)
+        drop_copy(slice, request);
+    return (request->kind == REQUEST_WRITE ? serve_write : serve_read)(slice, request);
+}
+
 static void serve(Slice *slice, Time now)
 {
     Partition *partition = slice->partition;
     Chip *chip = partition->chip;
     Request *request = slice->arbiter ? arbiter_peek(slice->arbiter, now) : port_peek(slice->port);
-    unsigned flits = request->flits; // replying gives the request a new length
-    if (!(request->kind == REQUEST_WRITE ? serve_write : serve_read)(slice, request)) {
+    if (partition->tlb)
+        request->delay =
+            larger(request->delay, tlb_translate(partition->tlb, request->footprint.line, now));
+    const Request arrived = *request; // serving it may send it on, or free it
+    if (request->is_far) {
+        serve_far(slice, request);
+    } else if (!serve_at_home(slice, request)) {
         slice->stalled_since = smaller(slice->stalled_since, edge_from(partition->clock, now));
         slice->may_retry = false;
         return;
@@ -267,33 +301,33 @@ static void serve(Slice *slice, Time now)
     slice_count_stall(slice, now);
     slice->stalled_since = NEVER;
     if (slice->arbiter)
-        arbiter_take(chip->crossbar, slice->arbiter, flits);
+        arbiter_take(chip->crossbar, slice->arbiter, arrived.flits);
     else
-        port_take(chip->crossbar, slice->port, flits);
+        port_take(chip->crossbar, slice->port, arrived.flits);
     partition->load.work++;
-    simtlab_count(chip->counts, &runs, starts_run(partition->last_rows, request->row));
+    if (!arrived.is_far)
+        simtlab_count(chip->counts, &runs, starts_run(partition->last_rows, arrived.row));
 
-    unsigned bytes = count_sectors(request->footprint.sectors) * SECTOR_BYTES;
+    unsigned bytes = count_sectors(arrived.footprint.sectors) * SECTOR_BYTES;
     Time busy = divide_up(bytes, partition->width) * partition->clock.period;
-    if (request->kind == REQUEST_ATOMIC) {
-        busy = larger(busy, request->repeats * partition->atomic_interval);
+    if (arrived.kind == REQUEST_ATOMIC && !arrived.is_far) {
+        busy = larger(busy, arrived.repeats * partition->atomic_interval);
         simtlab_count(chip->counts, &atomics, 1);
     }
     slice->free = now + busy;
-    if (request->access)
-        effects_add_access(chip->effects, now / chip->periods.core, request->access,
-                           request->lanes);
+    if (arrived.access && !arrived.is_far)
+        effects_add_access(chip->effects, now / chip->periods.core, arrived.access, arrived.lanes);
 }
 
 static void take_from_dram(Slice *slice)
 {
     Transfer *transfer = mailbox_take(&slice->from_dram).contents;
     if (!transfer->request) {
-        Footprint eviction =
-            cache_fill(slice->cache, transfer->slice_line, transfer->sectors, complete, slice);
-        write_back_eviction(slice, &eviction);
+        Footprint eviction = cache_fill(slice->cache, transfer->slice_line, transfer->sectors,
+                                        slice_complete, slice);
+        slice_write_back(slice, &eviction);
     } else {
-        complete(slice, transfer->request);
+        slice_complete(slice, transfer->request);
     }
     pool_give(&slice->partition->returns, transfer);
     slice->partition->last_activity = slice->partition->now;

@@ -16,7 +16,8 @@ typedef struct {
     Cache *cache;
     const SimtlabL2Hooks *policy;
     void *policy_state;
-    Mailbox from_dram, replies;
+    Mailbox from_dram, replies; // the first also has the lines that its twin sends
+    Time link_free;             // towards its twin
     Time wake, free;
     uint64_t stalled_since; // an L2 cycle, or NEVER if its first request is not stalled
     bool may_retry;
@@ -28,14 +29,16 @@ struct Partition {
     Slice *slices;
     unsigned slice_count;
     Dram *dram;
-    Pool returns;
+    Pool returns, copy_requests;
+    Tlb *tlb;
     PartLoad load;
     Time *alarm, now, last_activity;
     unsigned sequence;   // keeps messages of one time in the order that they were posted
     uint64_t *last_rows; // that its slices were asked for, by bank
     Clock clock;
     Time latency, atomic_interval, atomic_latency;
-    unsigned width;
+    Time link_latency;
+    unsigned width, link_width, fetch_sectors;
     WritePolicy write_policy;
     bool write_allocate;
 };
@@ -48,6 +51,19 @@ void slice_tick(Slice *slice, Time now);
 void slice_count_stall(Slice *slice, Time now);
 // Makes room for a line that DRAM offers. Returns the sectors that it wants, if any.
 unsigned slice_accept_prefetch(Slice *slice, uint64_t line);
+
+// The request's data is in the slice, or needs none.
+void slice_complete(void *slice, void *request);
+void slice_write_back(Slice *slice, const Footprint *eviction);
+
+// halves.c
+void halves_read_settings(Partition *partition);
+// For a request that is far from its home.
+void serve_far(Slice *slice, Request *request);
+// The slice has served a request that its twin made for a line.
+void send_copy(Slice *slice, Request *request);
+// The slice has changed a line of its own.
+void drop_copy(const Slice *slice, const Request *request);
 
 // When the slice can take its next request, if that is not stalled.
 static inline Time can_serve(const Slice *slice)

@@ -8,7 +8,7 @@
 // Lines shown round those that have code; and the most of one file, and of one line.
 enum { CONTEXT = 3, MOST_LINES = 2000, LONGEST_LINE = 400 };
 
-const char *const UNIT_NAMES[SIMTLAB_UNITS] = {"int",    "float",   "double", "sfu",
+const char *const UNIT_NAMES[SIMTLAB_UNITS] = {"int",    "float",   "double", "uniform", "sfu",
                                                "tensor", "texture", "memory", "control"};
 
 typedef struct {

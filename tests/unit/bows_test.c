@@ -2,7 +2,7 @@
 // the three throttles that detect something, stacked.
 #include "rig.h"
 
-#define BOWS "v100 core.count=1 core.schedulers=1 warp.throttle=bows"
+#define BOWS "plain core.count=1 core.schedulers=1 warp.throttle=bows"
 
 enum { TRIPS = 40 };
 

@@ -1,7 +1,7 @@
 // Clocks that change during a run.
 #include "memory_rig.h"
 
-#define SMALL "v100 core.count=2 memory.partitions=2 l2.size=16KiB "
+#define SMALL "plain core.count=2 memory.partitions=2 l2.size=16KiB "
 #define ALL_AT(megahertz) \
     "clock.crossbar=" #megahertz " clock.l2=" #megahertz " clock.dram=" #megahertz
 
@@ -116,7 +116,7 @@ Test(clocks, a_schedule_that_cannot_be_read_is_refused)
 
 Test(clocks, sleeps_and_the_global_timer_keep_real_time)
 {
-    Rig *rig = rig_for("v100 core.count=1 clock.core=1000 clock.schedule=100:core=50");
+    Rig *rig = rig_for("plain core.count=1 clock.core=1000 clock.schedule=100:core=50");
     run_kernel(rig, 1, 32,
                "mov.u64 %d0, %globaltimer; mov.u32 %r0, %clock; nanosleep.u32 100000;"
                "mov.u64 %d1, %globaltimer; mov.u32 %r1, %clock; sub.u64 %d1, %d1, %d0;"

@@ -121,9 +121,9 @@ static uint32_t interpret(const Step *steps, uint32_t thread)
 Test(compile, random_programs_compute_what_an_interpreter_does)
 {
     Rig *rigs[] = {
-        rig_for("v100 core.count=1"),
+        rig_for("plain core.count=1"),
         rig_for("gtx480 core.count=1 core.thread_registers=24"),
-        rig_for("v100 sim.functional=true core.thread_registers=31"),
+        rig_for("plain sim.functional=true core.thread_registers=31"),
     };
     for (uint64_t number = 0; number < 60; number++) {
         uint64_t seed = number;
@@ -165,7 +165,7 @@ static const char FIBONACCI[] =
 Test(calls, lanes_recurse_to_different_depths_through_pointers_and_reconverge)
 {
     const uint32_t fibonacci[] = {0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610};
-    const char *const settings[] = {"gtx480", "v100", "v100 sim.functional=true"};
+    const char *const settings[] = {"gtx480", "plain", "v100 sim.functional=true"};
     for (unsigned i = 0; i < COUNT_OF(settings); i++) {
         Rig *rig = rig_for("%s", settings[i]);
         rig->prelude = FIBONACCI;
@@ -181,17 +181,17 @@ Test(calls, lanes_recurse_to_different_depths_through_pointers_and_reconverge)
 
 Test(calls, failures_say_what_went_wrong)
 {
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     rig->prelude = FIBONACCI;
     cr_assert(!try_kernel(rig, 1, 1, "mov.u32 %r0, 100000; mov.u32 %r1, 0;" CALL_THROUGH_TABLE));
     expect_error(rig, ERROR_ADDRESS, "raise core.stack_size");
 
-    rig = rig_for("v100 sim.functional=true");
+    rig = rig_for("plain sim.functional=true");
     rig->prelude = FIBONACCI;
     cr_assert(!try_kernel(rig, 1, 1, "mov.u32 %r0, 1; mov.u32 %r1, 2;" CALL_THROUGH_TABLE));
     expect_error(rig, ERROR_REFUSED, "'frobnicate' is not implemented");
 
-    rig = rig_for("v100 sim.functional=true");
+    rig = rig_for("plain sim.functional=true");
     cr_assert(!try_kernel(rig, 1, 1, "call %base;"));
     expect_error(rig, ERROR_BAD_CALL, "where there is no code");
 }
@@ -199,7 +199,7 @@ Test(calls, failures_say_what_went_wrong)
 // The rig's preamble is 6 PTX instructions, and lowers to 2 reads and 2 multiply-adds.
 Test(compile, lowering_folds_operands_and_keeps_count_of_the_ptx)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     run_kernel(rig, 1, 64,
                "cvta.to.global.u64 %d0, %own; add.u64 %d1, %d0, 16; mov.u32 %r0, 7;"
                "add.u32 %r1, %r0, %r0; st.global.u32 [%d1+4], %r0;");
@@ -215,7 +215,7 @@ Test(compile, launch_bounds_cap_the_registers)
     for (unsigned i = 0; i < 60; i++)
         body = TEXT("ld.global.u32 %%r%u, [%%base+%u]; %s st.global.u32 [%%base+%u], %%r%u;", i,
                     4 * i, body, 1024 + 4 * i, i);
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     run_kernel(rig, 1, 1, body);
     EXPECT_EQ(rig->program->registers, 60);
 
@@ -234,7 +234,7 @@ Test(calls, a_spilled_pointer_and_an_aligned_array_are_found_in_a_nested_frame)
     for (unsigned i = 0; i < 30; i++)
         pressure =
             TEXT("ld.global.u32 %%v%u, [sink]; %s st.global.u32 [sink], %%v%u;", i, pressure, i);
-    Rig *rig = rig_for("v100 core.thread_registers=24");
+    Rig *rig = rig_for("plain core.thread_registers=24");
     rig->prelude = TEXT(
         ".func (.param .b32 out) inner() { .local .align 64 .b8 array[64]; .reg .b32 %%x;"
         "mov.u32 %%x, array; rem.u32 %%x, %%x, 64; add.u32 %%x, %%x, 7; st.param.b32 [out], %%x; }"
@@ -259,7 +259,7 @@ Test(compile, spills_that_are_never_live_together_share_slots)
         for (unsigned i = 0; i < 40; i++)
             body = TEXT("%s add.u32 %%r0, %%r0, %%v%u;", body, first + i);
     }
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     rig->tuning = ".maxnreg 24";
     run_kernel(rig, 1, 2, TEXT("%s st.global.u32 [%%own], %%r0;", body));
     EXPECT_EQ(rig->words[1], 400 * 401 / 2);
@@ -272,7 +272,7 @@ Test(compile, a_guarded_first_write_needs_no_register_before_it)
     for (unsigned i = 1; i < 64; i++)
         body = TEXT("%s @%%p0 add.u32 %%r%u, %%t, %u; @%%p0 add.u32 %%r0, %%r0, %%r%u;", body, i, i,
                     i);
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     run_kernel(rig, 1, 2, TEXT("%s st.global.u32 [%%own], %%r0;", body));
     EXPECT_EQ(rig->wide[0], 63 * 64 / 2);
     cr_expect_lt(rig->program->registers, 10);

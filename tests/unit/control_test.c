@@ -7,7 +7,7 @@ static const char *const SETTINGS[] = {"divergence.model=stack", "divergence.mod
 // The body leaves a value in %r0. `want` is an expression of the thread's index, t.
 #define EXPECT_EACH(declarations, threads, body, want)                    \
     for (unsigned setting = 0; setting < COUNT_OF(SETTINGS); setting++) { \
-        Rig *rig = rig_for("v100 core.count=1 %s", SETTINGS[setting]);    \
+        Rig *rig = rig_for("plain core.count=1 %s", SETTINGS[setting]);   \
         rig->prelude = declarations;                                      \
         run_kernel(rig, 1, threads, body "; st.global.u32 [%own], %r0;"); \
         for (unsigned t = 0; t < (threads); t++)                          \
@@ -38,7 +38,7 @@ Test(collectives, redux_and_elect)
 
 Test(collectives, lanes_meet_from_different_paths)
 {
-    Rig *rig = rig_for("v100 core.count=1 divergence.model=barriers");
+    Rig *rig = rig_for("plain core.count=1 divergence.model=barriers");
     run_kernel(rig, 1, 32,
                OWN_HALF "@%p1 bra low; redux.sync.add.u32 %r0, 2, -1; bra done;"
                         "low: redux.sync.add.u32 %r0, 1, -1; done: st.global.u32 [%own], %r0;");
@@ -90,13 +90,13 @@ Test(tables, lanes_split_many_ways_and_reconverge)
 
 Test(tables, a_bad_index_faults_and_an_endless_loop_is_a_deadlock)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     cr_assert(!try_kernel(rig, 1, 3, "list: .branchtargets a, a; brx.idx %t, list; a:"));
     expect_error(rig, ERROR_BAD_CALL, "entry 2 of a table of 2");
-    rig = rig_for("v100 core.count=1");
+    rig = rig_for("plain core.count=1");
     cr_assert(!try_kernel(rig, 1, 1, "list: .branchtargets a, b; a: brx.idx %t, list; b:"));
     expect_error(rig, ERROR_DEADLOCK, "spin");
-    rig = rig_for("v100 core.count=1");
+    rig = rig_for("plain core.count=1");
     cr_assert(!try_kernel(rig, 1, 1, "brkpt;"));
     expect_error(rig, ERROR_TRAP, "breakpoint");
 }
@@ -120,7 +120,7 @@ Test(stack, allocations_outlast_calls_and_end_with_their_frame)
                 "st.local.u32 [%d1+996], %r0; stackrestore.u64 %d0; add.u32 %r0, %r0, 1;"
                 "setp.lt.u32 %p0, %r0, 50; @%p0 bra top",
                 50);
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     cr_assert(!try_kernel(rig, 1, 1, "alloca.u32 %r0, 100000; st.local.u32 [%r0+99996], 1;"));
     expect_error(rig, ERROR_ADDRESS, "raise core.stack_size");
 }

@@ -1,7 +1,7 @@
 // DAWS: what the sampling warp learns, and which warps that leaves free to load.
 #include "rig.h"
 
-#define DAWS "v100 core.count=1 core.schedulers=1 warp.scheduler=lrr warp.throttle=daws"
+#define DAWS "plain core.count=1 core.schedulers=1 warp.scheduler=lrr warp.throttle=daws"
 // Each is used at once, so that the L1 has seen it before the loop goes round.
 #define LOAD(offset) "ld.global.u32 %r1, [%d0+" #offset "]; add.u32 %r2, %r2, %r1;"
 #define OWN_LINE "mad.wide.u32 %d0, %t, 128, %base;"

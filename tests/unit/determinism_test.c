@@ -49,7 +49,7 @@ Test(determinism, every_legal_window_gives_what_stepping_does)
     static const struct {
         const char *machine;
         unsigned longest;
-    } MACHINES[] = {{"v100 core.count=3 memory.partitions=4 l2.size=16KiB", 28},
+    } MACHINES[] = {{"plain core.count=3 memory.partitions=4 l2.size=16KiB", 28},
                     {"gtx480 core.count=3", 48},
                     {"g80 core.count=2", 40}};
     for (unsigned m = 0; m < COUNT_OF(MACHINES); m++) {
@@ -84,7 +84,7 @@ Test(determinism, random_machines_sleep_without_changing_anything)
 {
     uint64_t seed = 7;
     for (unsigned i = 0; i < 40; i++) {
-        const char *machine = "v100 core.count=3 memory.partitions=3";
+        const char *machine = "plain core.count=3 memory.partitions=3";
         for (unsigned c = 0; c < COUNT_OF(CHOICES); c++)
             if (next_random(&seed) % 3)
                 machine = TEXT("%s %s", machine, CHOICES[c][next_random(&seed) % 3]);
@@ -97,7 +97,7 @@ Test(determinism, random_machines_sleep_without_changing_anything)
 Test(determinism, the_cycle_limit_is_exact)
 {
     for (unsigned window = 0; window < 3; window++) {
-        Rig *rig = rig_for("v100 sim.max_cycles=5001 sim.window=%u", window);
+        Rig *rig = rig_for("plain sim.max_cycles=5001 sim.window=%u", window);
         cr_assert(!try_kernel(rig, 4, 64, "again: red.global.add.u32 [%own], 1; bra again;"));
         expect_error(rig, ERROR_CYCLE_LIMIT, "5001 cycles");
         EXPECT_EQ(counted(rig, "cycles"), 5001);

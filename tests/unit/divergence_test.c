@@ -68,7 +68,7 @@ enum { WITH_POST_DOMINATORS = 8 };
 Test(models, reconverge_at_post_dominators)
 {
     for (unsigned m = 0; m < WITH_POST_DOMINATORS; m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         run_kernel(rig, 1, 4, NESTED);
         cr_expect_arr_eq(rig->words, ((uint32_t[]){5300, 5401, 5402, 603}), 16);
         EXPECT_EQ(counted(rig, "warp_instructions"), 14); // each once
@@ -116,7 +116,7 @@ SIMTLAB_MECHANISM(halved, .seam = "divergence.model", .name = "halved", .summary
 
 static Rig *triple_words(const char *model, unsigned threads, const Issues **issues)
 {
-    Rig *rig = rig_for("v100 core.count=1 core.schedulers=1 memory.model=fixed "
+    Rig *rig = rig_for("plain core.count=1 core.schedulers=1 memory.model=fixed "
                        "memory.latency=1000 launch.latency=0 divergence.model=%s",
                        model);
     *issues = record_issues(rig);
@@ -156,7 +156,7 @@ Test(groups, two_from_one_warp_issue_apart_and_wait_only_for_their_own_lanes)
 Test(collectives, lanes_meet_at_different_shuffles)
 {
     for (unsigned m = 0; m < WITH_POST_DOMINATORS; m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         run_kernel(rig, 1, 32,
                    ODD_LANES
                    "@%p0 bra odd; add.u32 %r1, %t, 100;"
@@ -171,7 +171,7 @@ Test(collectives, lanes_meet_at_different_shuffles)
 Test(collectives, an_absent_lane_offers_zero)
 {
     for (unsigned m = 0; m < COUNT_OF(MODELS); m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         run_kernel(rig, 1, 32,
                    "add.u32 %r0, %t, 1; setp.ge.u32 %p0, %t, 8; @%p0 exit; shfl.sync.down.b32 %r0, "
                    "%r0, 4, 31, 0xff; st.global.u32 [%own], %r0;");
@@ -181,7 +181,7 @@ Test(collectives, an_absent_lane_offers_zero)
 
 Test(collectives, votes_count_the_lanes_that_they_name)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     run_kernel(rig, 1, 24,
                "setp.lt.u32 %p0, %t, 16; selp.b32 %r0, 0xffff, 0xffff0000, %p0;"
                "setp.lt.u32 %p1, %t, 18; vote.sync.ballot.b32 %r1, %p1, %r0;"
@@ -196,7 +196,7 @@ Test(collectives, votes_count_the_lanes_that_they_name)
 Test(barriers, order_shared_memory_and_ignore_threads_that_left)
 {
     for (unsigned m = 0; m < COUNT_OF(MODELS); m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         rig->dynamic_shared = 1024;
         run_kernel(rig, 1, 256,
                    "setp.ge.u32 %p0, %t, 100; @%p0 bra out; ld.global.u32 %r1, [%own];"
@@ -212,7 +212,7 @@ Test(barriers, order_shared_memory_and_ignore_threads_that_left)
 Test(barriers, a_producer_can_arrive_and_go_on)
 {
     for (unsigned m = 0; m < COUNT_OF(MODELS); m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         rig->prelude = ".shared .u32 box;";
         rig->words[100] = 77;
         run_kernel(
@@ -227,7 +227,7 @@ Test(barriers, a_producer_can_arrive_and_go_on)
 Test(collectives, lanes_meet_at_shuffles_with_opposite_guards)
 {
     for (unsigned m = 0; m < COUNT_OF(MODELS); m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         run_kernel(rig, 1, 32,
                    ODD_LANES
                    "add.u32 %r1, %t, 100; @%p0 shfl.sync.bfly.b32 %r0, %r1, 1, 31, -1;"
@@ -261,7 +261,7 @@ Test(barriers, an_early_return_does_not_split_the_warp_that_reaches_one)
 Test(barriers, warps_on_different_paths_hand_over_in_turn)
 {
     for (unsigned m = 0; m < COUNT_OF(MODELS); m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         rig->prelude = ".shared .u32 box;";
         run_kernel(rig, 1, 64,
                    "mov.u32 %r0, 0; mov.u32 %r1, 0; setp.lt.u32 %p0, %t, 32; @%p0 bra take;"
@@ -278,7 +278,7 @@ Test(barriers, warps_on_different_paths_hand_over_in_turn)
 Test(collectives, a_matrix_product_waits_for_its_whole_warp)
 {
     for (unsigned m = 0; m < COUNT_OF(MODELS); m++) {
-        Rig *rig = rig_for("v100 %s", MODELS[m]);
+        Rig *rig = rig_for("plain %s", MODELS[m]);
         rig->words[1024] = 0x3c003c00;
         run_kernel(rig, 1, 64,
                    "shr.u32 %r9, %t, 5; xor.b32 %r9, %r9, %t; and.b32 %r9, %r9, 1;"

@@ -6,7 +6,7 @@ static const char *const MODELS[] = {"stack", "barriers",  "dwf",        "tbc", 
 
 static Rig *rig_under(const char *model)
 {
-    return rig_for("v100 core.count=1 core.schedulers=1 core.threads=1024 divergence.model=%s",
+    return rig_for("plain core.count=1 core.schedulers=1 core.threads=1024 divergence.model=%s",
                    model);
 }
 

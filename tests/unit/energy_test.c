@@ -6,8 +6,8 @@
 #include "rig.h"
 
 // At the reference process and voltage, with cycles of 1 ns, so that a mW is 1000 fJ a cycle.
-#define PLAIN                                                                                \
-    "v100 core.count=2 clock.core=1000 power.core_clock=1000 power.node=40 power.slope=100 " \
+#define PLAIN                                                                                 \
+    "plain core.count=2 clock.core=1000 power.core_clock=1000 power.node=40 power.slope=100 " \
     "launch.latency=100 "
 
 static Rig *metered(const char *settings)

@@ -1,7 +1,7 @@
 // Kernels that go wrong: bad addresses, and deadlocks.
 #include "rig.h"
 
-static const char *const MODES[] = {"v100", "v100 sim.functional=true"};
+static const char *const MODES[] = {"plain", "v100 sim.functional=true"};
 
 static void expect_failure(const char *settings, unsigned blocks, unsigned threads,
                            const char *body, ErrorKind kind, const char *part)
@@ -49,7 +49,7 @@ static void count_warning(void *self, const char *message)
 
 Test(faults, a_lenient_read_gives_zero_and_one_warning_but_a_write_still_faults)
 {
-    Rig *rig = rig_for("v100 memory.bounds=lenient");
+    Rig *rig = rig_for("plain memory.bounds=lenient");
     unsigned warnings = 0;
     rig->sink = (SimtlabSink){.self = &warnings, .warning = count_warning};
     rig->words[0] = 9;
@@ -62,7 +62,7 @@ Test(faults, a_lenient_read_gives_zero_and_one_warning_but_a_write_still_faults)
 
 Test(faults, freed_memory_is_out_of_bounds)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     cr_assert(simtlab_device_free(rig->device, rig->address));
     cr_assert_neq(simtlab_device_allocate(rig->device, RIG_BYTES), rig->address);
     cr_assert(!try_kernel(rig, 1, 1, "ld.global.u32 %r0, [%base];"));
@@ -165,7 +165,7 @@ Test(deadlock, a_slow_program_is_not_one)
 // The older warps alone keep the load/store queue full, and the youngest has to set them free.
 Test(deadlock, spinning_warps_do_not_starve_the_one_that_they_wait_for)
 {
-    Rig *rig = rig_for("v100 warp.scheduler=oldest");
+    Rig *rig = rig_for("plain warp.scheduler=oldest");
     rig->prelude = ".shared .u32 flag;";
     run_kernel(rig, 1, 1024,
                "setp.ge.u32 %p0, %t, 992; @%p0 bra free; spin: atom.shared.or.b32 %r0, [flag], 0;"

@@ -104,7 +104,7 @@ static const uint64_t *results_at_every_level(Form form)
         if (!cpu_supports(level))
             continue;
         if (!rigs[level])
-            rigs[level] = rig_for("v100 sim.functional=true sim.cpu=%s", cpu_name(level));
+            rigs[level] = rig_for("plain sim.functional=true sim.cpu=%s", cpu_name(level));
         uint64_t seed = 1;
         for (unsigned i = 0; i < CASES * FIELDS; i++)
             rigs[level]->wide[i] = i % FIELDS == RESULT ? 0 : operand(form.from, &seed);

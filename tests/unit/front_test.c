@@ -59,7 +59,7 @@ Test(ptx, malformed_text_gets_its_file_line_and_a_caret)
 
 Test(ptx, what_is_unimplemented_is_named_only_if_it_is_launched)
 {
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     rig->prelude = ".entry other() { .reg .b32 %x; tex.1d.v4.s32.s32 {%x, %x, %x, %x}, [t, {%x}]; }"
                    ".func helper() { tcgen05.fence::before_thread_sync; } .extern .func missing();";
     run_kernel(rig, 1, 1, "");
@@ -88,7 +88,7 @@ Test(ptx, what_is_unimplemented_is_named_only_if_it_is_launched)
 
 Test(ptx, a_body_is_read_only_when_it_is_needed)
 {
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     rig->prelude = ".func broken() { // }\n /* } */ .pragma \"}\"; {\n add.u32 ; } }\n"
                    ".func (.reg .u32 r) seven() { .global .u32 own = 7; ld.global.u32 r, [own]; }"
                    ".func (.reg .u32 r) eight() { mov.u32 r, 8; }"
@@ -106,7 +106,7 @@ Test(ptx, a_body_is_read_only_when_it_is_needed)
 
 Test(ptx, the_habits_of_other_compilers_are_accepted)
 {
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     rig->dynamic_shared = 16;
     rig->tuning = ".reqntid 1, 1, 1 .maxnctapersm 1 .pragma \"nounroll\";";
     rig->prelude =
@@ -126,7 +126,7 @@ Test(ptx, the_habits_of_other_compilers_are_accepted)
 
 Test(ptx, initial_values_can_be_partial_nested_and_pointers)
 {
-    Rig *rig = rig_for("v100 sim.functional=true");
+    Rig *rig = rig_for("plain sim.functional=true");
     rig->prelude = ".global .s16 grid[2][3] = {{1, -2}, {4, 5, 6}}; .const .f32 open[] = {0.5, 2};"
                    ".global .u64 pointer = generic(grid)+6;";
     run_kernel(
@@ -184,11 +184,11 @@ Test(ptx, damaged_text_never_crashes)
                 text + next_random(&seed) % (sizeof SOUND - length), length);
         Error error = {0};
         Module *module = module_create(arena);
+        Target target = target_of(config_create(arena));
         bool read = ptx_parse(module, "f", text, &error) && module_link(module, &error);
         const Symbol *kernel = read ? module_find(module, "k") : NULL;
         if (kernel && kernel->function && kernel->function->is_kernel)
-            compiled += compile_kernel(arena, module, kernel->function,
-                                       (RegisterLimits){63, 32768, 64}, &error) != NULL;
+            compiled += compile_kernel(arena, module, kernel->function, &target, &error) != NULL;
         cr_assert(read || *error.message);
         arena_destroy(arena);
     }

@@ -106,7 +106,7 @@ static const uint64_t *results_of(Form form)
     size_t bytes = 8UL * FIELDS * form.cases;
     for (CpuLevel level = CPU_LEVELS; level-- > CPU_BASELINE;)
         if (!rigs[level] && cpu_supports(level))
-            rigs[level] = rig_for("v100 sim.functional=true sim.cpu=%s", cpu_name(level));
+            rigs[level] = rig_for("plain sim.functional=true sim.cpu=%s", cpu_name(level));
     if (!rigs[CPU_BASELINE])
         panic("every host has the baseline");
     uint64_t *rows = rigs[CPU_BASELINE]->wide;

@@ -7,8 +7,8 @@
 #include "simtlab/mechanism.h"
 #include "simtlab/operand_file.h"
 
-#define HIERARCHY                                                                     \
-    "v100 core.count=1 core.schedulers=1 memory.model=fixed regfile.model=hierarchy " \
+#define HIERARCHY                                                                      \
+    "plain core.count=1 core.schedulers=1 memory.model=fixed regfile.model=hierarchy " \
     "core.registers=32768 power.register_read=0 power.register_write=0 "
 #define ONE_ENTRY "hierarchy.last_result=none hierarchy.entries=1"
 

@@ -14,7 +14,7 @@ static void check(const Case *cases, unsigned count)
     for (CpuLevel level = CPU_BEST; level < CPU_LEVELS; level++) {
         if (!cpu_supports(level))
             continue;
-        Rig *rig = rig_for("v100 core.count=1 sim.cpu=%s sim.functional=%d", cpu_name(level),
+        Rig *rig = rig_for("plain core.count=1 sim.cpu=%s sim.functional=%d", cpu_name(level),
                            level != CPU_BEST);
         rig->prelude = ".shared .align 8 .b8 tile[16];";
         for (const Case *one = cases; one < cases + count; one++) {
@@ -202,7 +202,7 @@ Test(instructions, a_prefetch_fills_a_cache_and_never_faults)
 {
     uint64_t sectors[2];
     for (unsigned stray = 0; stray < 2; stray++) {
-        Rig *rig = rig_for("v100");
+        Rig *rig = rig_for("plain");
         run_kernel(rig, 1, 32,
                    TEXT("prefetch.global.L2::evict_last [%%own+1+%u*0x10000000];"
                         "prefetchu.L1 [0]; prefetch.local.L1 [64];",

@@ -2,8 +2,8 @@
 #include "rig.h"
 
 // One scheduler that can issue in every cycle, to one unit of 8 lanes with a latency of 4.
-#define EIGHT_LANES                                                                    \
-    "v100 core.count=1 core.schedulers=1 memory.model=fixed simd.width=8 int.units=0 " \
+#define EIGHT_LANES                                                                     \
+    "plain core.count=1 core.schedulers=1 memory.model=fixed simd.width=8 int.units=0 " \
     "regfile.banks=16 regfile.collectors=8 warp.scheduler=lrr "
 #define TEMPORAL EIGHT_LANES "core.lanes=temporal "
 

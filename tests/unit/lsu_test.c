@@ -18,25 +18,25 @@ static uint64_t conflicts(const char *gpu, unsigned stride_bytes, const char *ac
 
 Test(banks, a_stride_costs_a_pass_for_each_word_in_a_bank)
 {
-    EXPECT_EQ(conflicts("v100", 4, LOAD_WORD), 0);
-    EXPECT_EQ(conflicts("v100", 4 * 2, LOAD_WORD), 1);
-    EXPECT_EQ(conflicts("v100", 4 * 32, LOAD_WORD), 31);
-    EXPECT_EQ(conflicts("v100", 4 * 33, LOAD_WORD), 0);
+    EXPECT_EQ(conflicts("plain", 4, LOAD_WORD), 0);
+    EXPECT_EQ(conflicts("plain", 4 * 2, LOAD_WORD), 1);
+    EXPECT_EQ(conflicts("plain", 4 * 32, LOAD_WORD), 31);
+    EXPECT_EQ(conflicts("plain", 4 * 33, LOAD_WORD), 0);
     EXPECT_EQ(conflicts("gtx480", 4 * 32, "st.shared.u32 [%r0], %t;"), 31);
 }
 
 Test(banks, lanes_that_read_one_word_share_a_pass)
 {
-    EXPECT_EQ(conflicts("v100", 0, LOAD_WORD), 0);
-    EXPECT_EQ(conflicts("v100", 1, "ld.shared.u8 %r1, [%r0];"), 0);
-    EXPECT_EQ(conflicts("v100", 0, "red.shared.add.u32 [%r0], 1;"), 31);
+    EXPECT_EQ(conflicts("plain", 0, LOAD_WORD), 0);
+    EXPECT_EQ(conflicts("plain", 1, "ld.shared.u8 %r1, [%r0];"), 0);
+    EXPECT_EQ(conflicts("plain", 0, "red.shared.add.u32 [%r0], 1;"), 31);
 }
 
 Test(banks, wide_accesses_go_by_half_and_quarter_warps)
 {
-    EXPECT_EQ(conflicts("v100", 8, "ld.shared.u64 %d1, [%r0];"), 0);
-    EXPECT_EQ(conflicts("v100", 16, "ld.shared.u64 %d1, [%r0];"), 2);
-    EXPECT_EQ(conflicts("v100", 16, "ld.shared.v4.u32 {%r1, %r2, %r3, %r4}, [%r0];"), 0);
+    EXPECT_EQ(conflicts("plain", 8, "ld.shared.u64 %d1, [%r0];"), 0);
+    EXPECT_EQ(conflicts("plain", 16, "ld.shared.u64 %d1, [%r0];"), 2);
+    EXPECT_EQ(conflicts("plain", 16, "ld.shared.v4.u32 {%r1, %r2, %r3, %r4}, [%r0];"), 0);
 }
 
 Test(banks, g80_has_sixteen_for_each_half_warp)
@@ -49,11 +49,11 @@ Test(banks, g80_has_sixteen_for_each_half_warp)
 Test(banks, each_extra_pass_takes_time_and_on_fermi_an_issue_slot)
 {
     const char *used = LOAD_WORD "st.global.u32 [%own], %r1;";
-    EXPECT_EQ(counted(shared_access("v100", 128, used), "cycles") -
-                  counted(shared_access("v100", 4, used), "cycles"),
+    EXPECT_EQ(counted(shared_access("plain", 128, used), "cycles") -
+                  counted(shared_access("plain", 4, used), "cycles"),
               31);
     EXPECT_EQ(counted(shared_access("gtx480", 128, used), "stall.replay"), 31);
-    EXPECT_EQ(counted(shared_access("v100", 128, used), "stall.replay"), 0);
+    EXPECT_EQ(counted(shared_access("plain", 128, used), "stall.replay"), 0);
 }
 
 static void expect_coalescing(const char *gpu, unsigned stride, unsigned offset,
@@ -71,16 +71,16 @@ static void expect_coalescing(const char *gpu, unsigned stride, unsigned offset,
 
 Test(coalescing, crossing_a_128_byte_boundary_costs_a_transaction)
 {
-    expect_coalescing("v100", 4, 0, 1, 4);
-    expect_coalescing("v100", 4, 4, 2, 5);
+    expect_coalescing("plain", 4, 0, 1, 4);
+    expect_coalescing("plain", 4, 4, 2, 5);
     expect_coalescing("gtx480", 4, 64, 2, 4);
 }
 
 Test(coalescing, strides_and_broadcasts)
 {
-    expect_coalescing("v100", 0, 0, 1, 1);
-    expect_coalescing("v100", 8, 0, 2, 8);
-    expect_coalescing("v100", 128, 0, 32, 32);
+    expect_coalescing("plain", 0, 0, 1, 1);
+    expect_coalescing("plain", 8, 0, 2, 8);
+    expect_coalescing("plain", 128, 0, 32, 32);
 }
 
 Test(coalescing, segments_are_32_64_or_128_bytes)
@@ -98,7 +98,7 @@ Test(coalescing, g80_needs_each_half_warp_aligned_and_in_order)
 // One thread reads these offsets in turn, waiting for each.
 static Rig *read_in_turn(const char *settings, const unsigned *offsets, unsigned count)
 {
-    Rig *rig = rig_for("v100 core.count=1 %s", settings);
+    Rig *rig = rig_for("plain core.count=1 %s", settings);
     const char *body = "";
     for (unsigned i = 0; i < count; i++)
         body = TEXT("%s ld.global.u32 %%r0, [%%base+%u];", body, offsets[i]);
@@ -134,14 +134,14 @@ Test(l1, hashing_spreads_a_stride_that_modulo_piles_up)
 
 Test(l1, misses_to_one_line_merge)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     run_kernel(rig, 1, 256, "ld.global.u32 %r0, [%base];");
     EXPECT_EQ(counted(rig, "l1.misses"), 8);
     EXPECT_EQ(counted(rig, "l1.merged"), 7);
     EXPECT_EQ(counted(rig, "dram.reads"), 1);
     EXPECT_EQ(counted(rig, "lsu.blocked_merges"), 0);
 
-    rig = rig_for("v100 core.count=1 l1.merges=2");
+    rig = rig_for("plain core.count=1 l1.merges=2");
     run_kernel(rig, 1, 256, "ld.global.u32 %r0, [%base];");
     EXPECT_EQ(counted(rig, "l1.misses"), 2);
     cr_expect_gt(counted(rig, "lsu.blocked_merges"), 200);
@@ -150,7 +150,7 @@ Test(l1, misses_to_one_line_merge)
 // Eight lanes miss on eight lines of one set. A trip to DRAM and back takes over 300 cycles.
 static uint64_t blocked(const char *settings, const char *counter)
 {
-    Rig *rig = rig_for("v100 core.count=1 l1.size=16KiB l1.ways=4 l1.index=modulo %s", settings);
+    Rig *rig = rig_for("plain core.count=1 l1.size=16KiB l1.ways=4 l1.index=modulo %s", settings);
     run_kernel(rig, 1, 8, "mad.wide.u32 %d0, %t, 4096, %base; ld.global.u32 %r0, [%d0];");
     return counted(rig, counter);
 }
@@ -167,7 +167,7 @@ Test(l1, finite_structures_hold_up_the_queue)
 
 static uint64_t load_misses(const char *settings, const char *body)
 {
-    Rig *rig = rig_for("v100 core.count=1 %s", settings);
+    Rig *rig = rig_for("plain core.count=1 %s", settings);
     run_kernel(rig, 1, 32, body);
     return counted(rig, "l1.misses") - counted(rig, "l1.write_misses");
 }
@@ -194,8 +194,8 @@ Test(l1, local_memory_coalesces_and_can_stay_in_the_core)
 {
     const char *body = ".local .align 4 .b8 slot[8]; st.local.u32 [slot+4], %t;"
                        "ld.local.u32 %r0, [slot+4];";
-    Rig *through = rig_for("v100 l1.local_write=through");
-    Rig *back = rig_for("v100 l1.local_write=back");
+    Rig *through = rig_for("plain l1.local_write=through");
+    Rig *back = rig_for("plain l1.local_write=back");
     run_kernel(through, 1, 32, body);
     run_kernel(back, 1, 32, body);
     EXPECT_EQ(counted(back, "local.sectors"), 8);
@@ -204,7 +204,7 @@ Test(l1, local_memory_coalesces_and_can_stay_in_the_core)
 
 Test(constants, each_different_address_takes_a_pass)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     rig->prelude = ".const .u32 table[4] = {10, 20, 30, 40};";
     run_kernel(rig, 1, 32,
                "and.b32 %r0, %t, 3; mov.u64 %d0, table; mad.wide.u32 %d0, %r0, 4, %d0;"
@@ -216,7 +216,7 @@ Test(constants, each_different_address_takes_a_pass)
 // The reduction is performed at the L2, long after the load could have hit in the L1.
 Test(order, a_plain_access_waits_for_an_earlier_atomic_to_its_address)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     run_kernel(rig, 1, 32,
                LOAD "add.u32 %r0, %r0, 5; red.global.add.u32 [%own], %r0;" LOAD
                     "st.global.u32 [%own+128], %r0;");
@@ -227,7 +227,7 @@ Test(order, a_plain_access_waits_for_an_earlier_atomic_to_its_address)
 // Block 0's atomics queue at one slice, and its flag is at another. Block 1 waits for the flag.
 Test(order, a_fence_covers_what_a_barrier_ordered_before_it)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     run_kernel(
         rig, 2, 1024,
         "setp.ge.u32 %p0, %t, 1024; @%p0 bra reader; red.global.add.u32 [%base], 1; bar.sync 0;"

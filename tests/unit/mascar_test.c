@@ -1,7 +1,7 @@
 // Mascar: the order in which loads get through the L1.
 #include "rig.h"
 
-#define ONE_CORE "v100 core.count=1 core.schedulers=1 warp.scheduler=lrr icache.prefetch=8"
+#define ONE_CORE "plain core.count=1 core.schedulers=1 warp.scheduler=lrr icache.prefetch=8"
 
 // A warp's number for each miss, and H for each hit.
 static char order[256];

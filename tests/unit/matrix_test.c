@@ -5,7 +5,7 @@
 #include "exec/floats.h"
 #include "matrix_rig.h"
 
-#define FUNCTIONAL "v100 sim.functional=true"
+#define FUNCTIONAL "plain sim.functional=true"
 
 typedef struct {
     unsigned m, n, k;
@@ -60,7 +60,7 @@ Test(matrix, every_mma_shape_on_every_cpu)
     };
     uint64_t seed = 1;
     for (CpuLevel level = CPU_BASELINE; level < CPU_LEVELS && cpu_supports(level); level++) {
-        Rig *rig = rig_for("v100 core.count=1 sim.cpu=%s", cpu_name(level));
+        Rig *rig = rig_for("plain core.count=1 sim.cpu=%s", cpu_name(level));
         for (unsigned i = 0; i < 2 * COUNT_OF(SIXTEEN_ROWS); i++) {
             Shape shape = SIXTEEN_ROWS[i / 2];
             shape.k <<= i % 2;
@@ -288,7 +288,7 @@ Test(matrix, every_wmma_shape_layout_and_space)
 
 Test(matrix, a_fragments_load_counts_as_one_ptx_instruction_and_uses_ldmatrix)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     rig->prelude = ".shared .align 32 .b16 tile[256];";
     run_kernel(rig, 1, 32, "st.global.u32 [%own], %r0;");
     uint64_t without = counted(rig, "ptx_warp_instructions");
@@ -308,7 +308,7 @@ Test(matrix, ldmatrix_stmatrix_and_movmatrix)
     for (unsigned way = 0; way < 6; way++) {
         unsigned count = 1U << way / 2;
         const char *form = TEXT("sync.aligned.m8n8.x%u%s", count, way % 2 ? ".trans" : "");
-        Rig *rig = rig_for("v100 core.count=1");
+        Rig *rig = rig_for("plain core.count=1");
         rig->dynamic_shared = SLOT_BYTES;
         uint16_t *halves = (uint16_t *)rig->words;
         for (unsigned i = 0; i < 256; i++)
@@ -336,7 +336,7 @@ Test(matrix, ldmatrix_stmatrix_and_movmatrix)
 Test(matrix, diverged_lanes_meet_at_a_product)
 {
     for (unsigned functional = 0; functional < 2; functional++) {
-        Rig *rig = rig_for("v100 core.count=1 sim.functional=%s", functional ? "true" : "false");
+        Rig *rig = rig_for("plain core.count=1 sim.functional=%s", functional ? "true" : "false");
         run_kernel(rig, 1, 32,
                    "mov.u32 %r2, 0x01010101; setp.lt.u32 %p0, %t, 7; @%p0 bra meet;"
                    "setp.eq.u32 %p1, %t, 99; @%p1 bra end; meet:" SMALL_MMA
@@ -349,7 +349,7 @@ Test(matrix, diverged_lanes_meet_at_a_product)
 
 static void expect_failure(unsigned threads, const char *body, ErrorKind kind, const char *message)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     rig->dynamic_shared = 256;
     cr_assert(!try_kernel(rig, 1, threads, body), "%s", body);
     expect_error(rig, kind, message);

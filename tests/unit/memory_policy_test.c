@@ -29,7 +29,7 @@ static void accept_all(void *context, Transfer *transfer)
 // The transfers, each of a whole line, arrive together just before cycle 100.
 static const Channel *serve(const char *settings, const Transfer *transfers, unsigned count)
 {
-    Rig *rig = rig_for("v100 sim.functional=true dram.index=modulo %s", settings);
+    Rig *rig = rig_for("plain sim.functional=true dram.index=modulo %s", settings);
     Channel *channel = NEW(rig->arena, Channel);
     channel->order = "";
     Dram *dram = dram_create(rig->arena, rig->config, channel->counts, note_done, channel);
@@ -78,7 +78,7 @@ Test(fair_dram, the_open_row_goes_first_and_then_the_warp_furthest_behind)
 Test(fair_dram, a_request_carries_its_warps_progress)
 {
     for (unsigned fair = 0; fair < 2; fair++) {
-        Rig *rig = rig_for("v100 core.count=1 memory.partitions=1 l2.size=0 dram.banks=1 "
+        Rig *rig = rig_for("plain core.count=1 memory.partitions=1 l2.size=0 dram.banks=1 "
                            "dram.rcd=1000 dram.refi=0 dram.scheduler=%s",
                            fair ? "fair" : "fr-fcfs");
         rig->dynamic_shared = 16;
@@ -116,7 +116,7 @@ Test(open_row, a_waiting_request_lets_only_the_minimum_go_first)
     EXPECT_ORDER(SERVE(OPEN_ROW, READ(0), {256, .write = true}), "0 1 2 256");
 
     const SimtlabMechanism *mechanism = find_mechanism("l2.prefetch", "open-row");
-    Rig *rig = rig_for("v100 sim.functional=true " OPEN_ROW);
+    Rig *rig = rig_for("plain sim.functional=true " OPEN_ROW);
     void *self = mechanism->create(&(SimtlabSite){rig->config, rig->arena, .banks = 1});
     for (unsigned i = 0; i <= 256; i++)
         mechanism->prefetch.served(self, &(SimtlabDramRequest){0}, true, i < 256 ? 10 : 9);
@@ -129,7 +129,7 @@ Test(open_row, a_waiting_request_lets_only_the_minimum_go_first)
 // With one partition, a row is 2 KiB of consecutive addresses, in both slices.
 Test(open_row, a_later_load_hits_on_the_prefetched_lines)
 {
-    Rig *rig = rig_for("v100 memory.partitions=1 l2.prefetch=open-row");
+    Rig *rig = rig_for("plain memory.partitions=1 l2.prefetch=open-row");
     run_kernel(rig, 1, 32, "ld.global.u32 %r0, [%own+4096];");
     EXPECT_EQ(counted(rig, "l2.prefetched"), 15ULL * 4);
     EXPECT_EQ(counted(rig, "dram.reads"), 16ULL * 4);
@@ -154,7 +154,7 @@ Test(row_locality, hits_parallelism_and_efficiency_are_counted)
 Test(row_locality, the_crossbar_breaks_up_runs_unless_it_holds_grants)
 {
     for (unsigned holds = 0; holds < 2; holds++) {
-        Rig *rig = rig_for("v100 core.count=2 memory.partitions=1 l2.slices=1 dram.banks=1 "
+        Rig *rig = rig_for("plain core.count=2 memory.partitions=1 l2.slices=1 dram.banks=1 "
                            "clock.l2=13800 clock.crossbar=345 icache.prefetch=0 crossbar.width=128 "
                            "l2.width=128 crossbar.arbiter=%s",
                            holds ? "hold-grant" : "arrival");
@@ -169,7 +169,7 @@ Test(row_locality, the_crossbar_breaks_up_runs_unless_it_holds_grants)
 // Each packet is a core's letter and a row's digit. All have arrived before the first grant.
 static const char *grants(const char *settings, const char *packets)
 {
-    Rig *rig = rig_for("v100 sim.functional=true core.count=3 %s", settings);
+    Rig *rig = rig_for("plain sim.functional=true core.count=3 %s", settings);
     Time alarm = NEVER;
     Port port = {.arriving = {.arena = rig->arena, .alarm = &alarm}};
     Arbiter *arbiter = arbiter_create(rig->arena, rig->config, &port,
@@ -202,7 +202,7 @@ Test(hold_grant, a_core_keeps_the_port_up_to_the_limit_or_to_the_end_of_its_row)
 // One warp makes two loads of 32 lines, of which the first `held` of each are in the L2.
 static Rig *two_loads(const char *settings, unsigned held)
 {
-    Rig *rig = rig_for("v100 l2.policy=medic medic.sample=32 %s", settings);
+    Rig *rig = rig_for("plain l2.policy=medic medic.sample=32 %s", settings);
     for (uint64_t load = 0; load < 2; load++)
         gpu_note_copy(rig->device->gpu, rig->address + load * 4096, held * 128ULL);
     run_kernel(rig, 1, 32,
@@ -235,7 +235,7 @@ static uint64_t misses_on_rereading(const char *settings, unsigned line)
 {
     uint64_t misses[2];
     for (unsigned rereads = 0; rereads < 2; rereads++) {
-        Rig *rig = rig_for("v100 memory.partitions=1 l2.slices=1 l2.size=512 l2.ways=4 l1.size=0 "
+        Rig *rig = rig_for("plain memory.partitions=1 l2.slices=1 l2.size=512 l2.ways=4 l1.size=0 "
                            "icache.prefetch=8 l2.policy=medic medic.sample=1 medic.bypass=false %s",
                            settings);
         run_kernel(
@@ -261,7 +261,7 @@ Test(medic, a_mostly_miss_warps_lines_replace_one_another)
 Test(medic, a_mostly_hit_warps_line_is_sheltered_for_a_while)
 {
     const SimtlabMechanism *mechanism = find_mechanism("l2.policy", "medic");
-    Rig *rig = rig_for("v100 sim.functional=true medic.shelter=2");
+    Rig *rig = rig_for("plain sim.functional=true medic.shelter=2");
     void *self = mechanism->create(&(SimtlabSite){rig->config, rig->arena, .sets = 2, .ways = 4});
     const uint32_t mostly_hit = 1;
     mechanism->l2.inserted(self, 1, 2, mostly_hit);

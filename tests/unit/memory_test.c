@@ -21,7 +21,7 @@ static void note_done(void *context, const Transfer *transfer, Time done)
 // The transfers arrive together, just before cycle `start`. A line of -n writes line n.
 static Channel *serve(const char *settings, uint64_t start, const int *lines, unsigned count)
 {
-    Rig *rig = rig_for("v100 sim.functional=true dram.index=modulo dram.latency=0 %s", settings);
+    Rig *rig = rig_for("plain sim.functional=true dram.index=modulo dram.latency=0 %s", settings);
     Channel *channel = NEW(rig->arena, Channel);
     channel->period = clock_periods(rig->config).dram;
     Dram *dram = dram_create(rig->arena, rig->config, channel->counts, note_done, channel);
@@ -77,7 +77,7 @@ Test(dram, a_refresh_holds_every_bank)
 
 static Crossbar *crossbar_for(const char *settings)
 {
-    Rig *rig = rig_for("v100 sim.functional=true l2.size=0 %s", settings);
+    Rig *rig = rig_for("plain sim.functional=true l2.size=0 %s", settings);
     return crossbar_create(rig->arena, rig->config, NULL, NULL);
 }
 
@@ -122,7 +122,7 @@ static void expect_bytes_per_cycle(const char *settings, double want)
 {
     uint64_t cycles[2];
     for (unsigned i = 0; i < 2; i++) {
-        Rig *rig = rig_for("v100 core.count=2 memory.partitions=1 l2.slices=1 l2.size=64KiB "
+        Rig *rig = rig_for("plain core.count=2 memory.partitions=1 l2.slices=1 l2.size=64KiB "
                            "dram.refi=0 clock.core=1000 %s",
                            settings);
         run_kernel(
@@ -145,14 +145,14 @@ Test(bandwidth, each_part_moves_its_width_at_its_own_clock)
 
 Test(l2, a_write_back_cache_writes_only_what_it_evicts)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     run_kernel(rig, 64, 256, WRITE_OWN);
     EXPECT_EQ(counted(rig, "dram.writes") + counted(rig, "dram.reads"), 0);
     run_kernel(rig, 64, 256, "ld.global.u32 %r0, [%own];");
     EXPECT_EQ(counted(rig, "dram.reads"), 0);
 
     // Half of 64 KiB has to leave a cache of 32 KiB.
-    rig = rig_for("v100 memory.partitions=1 l2.slices=1 l2.size=32KiB l2.index=modulo");
+    rig = rig_for("plain memory.partitions=1 l2.slices=1 l2.size=32KiB l2.index=modulo");
     run_kernel(rig, 64, 256, WRITE_OWN);
     EXPECT_EQ(counted(rig, "dram.writes"), 1024);
 }
@@ -160,7 +160,7 @@ Test(l2, a_write_back_cache_writes_only_what_it_evicts)
 // Its 128 sets do not divide among 7 slices, and yet it keeps exactly its size of what is written.
 Test(l2, any_number_of_partitions_share_the_whole_size)
 {
-    Rig *rig = rig_for("v100 memory.partitions=7 l2.slices=1 l2.size=32KiB l2.ways=2");
+    Rig *rig = rig_for("plain memory.partitions=7 l2.slices=1 l2.size=32KiB l2.ways=2");
     run_kernel(rig, 256, 256, WRITE_OWN);
     EXPECT_EQ(counted(rig, "dram.writes"), (256 - 32) * 1024 / 32);
 }
@@ -169,7 +169,7 @@ Test(l2, without_write_back_every_write_reaches_dram)
 {
     const char *const settings[] = {"l2.write_back=false", "l2.write_allocate=false", "l2.size=0"};
     for (unsigned i = 0; i < COUNT_OF(settings); i++) {
-        Rig *rig = rig_for("v100 %s", settings[i]);
+        Rig *rig = rig_for("plain %s", settings[i]);
         run_kernel(rig, 64, 256, WRITE_OWN);
         EXPECT_EQ(counted(rig, "dram.writes"), 2048);
     }
@@ -178,7 +178,7 @@ Test(l2, without_write_back_every_write_reaches_dram)
 Test(l2, a_copy_can_leave_its_data_there)
 {
     for (unsigned fills = 0; fills < 2; fills++) {
-        Rig *rig = rig_for("v100 l2.copies_fill=%u icache.prefetch=0", fills);
+        Rig *rig = rig_for("plain l2.copies_fill=%u icache.prefetch=0", fills);
         gpu_note_copy(rig->device->gpu, rig->address, 1024);
         run_kernel(rig, 1, 256, "ld.global.u32 %r0, [%own];");
         EXPECT_EQ(counted(rig, "dram.reads"), fills ? 0 : 32 + 4); // and one line of code
@@ -189,7 +189,7 @@ Test(atomics, lanes_on_one_address_take_turns)
 {
     uint64_t cycles[2];
     for (unsigned i = 0; i < 2; i++) {
-        Rig *rig = rig_for("v100 clock.l2=1380 atomic.interval=3");
+        Rig *rig = rig_for("plain clock.l2=1380 atomic.interval=3");
         run_kernel(rig, 80, 32 * 8 * (i + 1), "red.global.add.u32 [%base], 1;");
         EXPECT_EQ(rig->words[0], 80ULL * 32 * 8 * (i + 1));
         cycles[i] = counted(rig, "cycles");

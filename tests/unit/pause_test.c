@@ -3,7 +3,7 @@
 
 static uint64_t cycles_for(const char *body)
 {
-    Rig *rig = rig_for("v100 core.count=1 memory.model=fixed clock.core=1000");
+    Rig *rig = rig_for("plain core.count=1 memory.model=fixed clock.core=1000");
     rig->prelude = ".extern .func (.param .b64 r) malloc(.param .b64 size);";
     run_kernel(rig, 1, 32, body);
     return counted(rig, "stall.sleep");

@@ -58,11 +58,11 @@ static double cycles_each(const char *settings, unsigned threads, const char *in
 
 Test(pipeline, a_dependent_instruction_waits_for_its_units_latency)
 {
-    EXPECT_CYCLES("v100", 32, FADD, 4);
-    EXPECT_CYCLES("v100 float.latency=9", 32, FADD, 9);
-    EXPECT_CYCLES("v100", 32, "add.f64 %d0, %d0, 1.0;", 8);
-    EXPECT_CYCLES("v100", 32, "sqrt.approx.f32 %r0, %r0;", 21);
-    EXPECT_CYCLES("v100 int.latency=7", 32, "xor.b32 %r0, %r0, 5;", 7);
+    EXPECT_CYCLES("plain", 32, FADD, 4);
+    EXPECT_CYCLES("plain float.latency=9", 32, FADD, 9);
+    EXPECT_CYCLES("plain", 32, "add.f64 %d0, %d0, 1.0;", 8);
+    EXPECT_CYCLES("plain", 32, "sqrt.approx.f32 %r0, %r0;", 21);
+    EXPECT_CYCLES("plain int.latency=7", 32, "xor.b32 %r0, %r0, 5;", 7);
 }
 
 // 16 warps and 4 instructions are 64 to share among the units.
@@ -70,16 +70,16 @@ Test(pipeline, a_warp_takes_as_long_as_its_unit_is_narrow)
 {
     EXPECT_CYCLES("g80", 512, FOUR_FADDS, 64 * 4);
     EXPECT_CYCLES("gtx480", 512, FOUR_FADDS, 64 * 2 / 2.0);
-    EXPECT_CYCLES("v100", 512, FOUR_FADDS, 64 * 2 / 4.0);
-    EXPECT_CYCLES("v100 float.lanes=4", 512, FOUR_FADDS, 64 * 8 / 4.0);
+    EXPECT_CYCLES("plain", 512, FOUR_FADDS, 64 * 2 / 4.0);
+    EXPECT_CYCLES("plain float.lanes=4", 512, FOUR_FADDS, 64 * 8 / 4.0);
     EXPECT_CYCLES("gtx480", 512, "add.f64 %d0, %d0, 1.0;", 16 * 8);
 }
 
 Test(pipeline, integer_and_float_overlap_only_on_separate_units)
 {
     const char *mixed = FADD "xor.b32 %r1, %r1, 3;";
-    EXPECT_CYCLES("v100", 1024, mixed, 8 * 2);
-    EXPECT_CYCLES("v100 int.units=0", 1024, mixed, 8 * 4);
+    EXPECT_CYCLES("plain", 1024, mixed, 8 * 2);
+    EXPECT_CYCLES("plain int.units=0", 1024, mixed, 8 * 4);
 }
 
 // Four independent loads of 200 cycles go in one batch, or in batches of as many as there are
@@ -88,14 +88,14 @@ Test(pipeline, scoreboard_entries_limit_writes_in_flight)
 {
     const char *loads = "ld.global.u32 %r0, [%base]; ld.global.u32 %r1, [%base];"
                         "ld.global.u32 %r2, [%base]; ld.global.u32 %r3, [%base];";
-    EXPECT_CYCLES("v100 issue.dependencies=scoreboard", 32, loads, 200);
-    EXPECT_CYCLES("v100 issue.dependencies=entries issue.entries=4", 32, loads, 200);
-    EXPECT_CYCLES("v100 issue.dependencies=entries issue.entries=2", 32, loads, 400);
-    EXPECT_CYCLES("v100 issue.dependencies=entries issue.entries=1", 32, loads, 800);
+    EXPECT_CYCLES("plain issue.dependencies=scoreboard", 32, loads, 200);
+    EXPECT_CYCLES("plain issue.dependencies=entries issue.entries=4", 32, loads, 200);
+    EXPECT_CYCLES("plain issue.dependencies=entries issue.entries=2", 32, loads, 400);
+    EXPECT_CYCLES("plain issue.dependencies=entries issue.entries=1", 32, loads, 800);
 }
 
-#define SLOW_BANKS                                                                              \
-    "v100 core.schedulers=1 float.lanes=32 warp.scheduler=lrr regfile.banks=8 regfile.ports=1 " \
+#define SLOW_BANKS                                                                               \
+    "plain core.schedulers=1 float.lanes=32 warp.scheduler=lrr regfile.banks=8 regfile.ports=1 " \
     "regfile.access_cycles=2 regfile.collectors=8"
 
 // Eight warps in step read the same register, one a cycle, from banks that need two.
@@ -115,8 +115,8 @@ Test(regfile, swizzling_removes_conflicts_between_warps)
 Test(regfile, swizzling_leaves_conflicts_within_an_instruction)
 {
     const char *three_reads = "fma.rn.f32 %r0, %r0, %r1, %r2;";
-    EXPECT_CYCLES("v100 regfile.banks=4 regfile.ports=1", 32, three_reads, 4);
-    EXPECT_CYCLES("v100 regfile.banks=1 regfile.ports=1", 32, three_reads, 4 + 2);
+    EXPECT_CYCLES("plain regfile.banks=4 regfile.ports=1", 32, three_reads, 4);
+    EXPECT_CYCLES("plain regfile.banks=1 regfile.ports=1", 32, three_reads, 4 + 2);
 }
 
 // A read holds the staging registers for two cycles; collector units overlap the reads.
@@ -149,7 +149,8 @@ Test(schedulers, each_picks_in_its_own_order)
 
 Test(slots, each_is_charged_to_the_instruction_that_waits)
 {
-    Rig *rig = rig_for("v100 " ONE_CORE " core.schedulers=1 memory.latency=500 launch.latency=700");
+    Rig *rig =
+        rig_for("plain " ONE_CORE " core.schedulers=1 memory.latency=500 launch.latency=700");
     run_kernel(rig, 1, 32,
                "ld.global.u32 %r0, [%base]; add.u32 %r0, %r0, 1; st.global.u32 [%base], %r0;");
     EXPECT_EQ(counted(rig, "stall.launch"), 700);
@@ -166,8 +167,8 @@ Test(fetch, a_loop_that_outgrows_the_cache_misses_on_every_trip)
     const char *loop = TEXT("again: %s add.u32 %%r1, %%r1, 1; setp.lt.u32 %%p0, %%r1, 10;"
                             "@%%p0 bra again; st.global.u32 [%%base], %%r0;",
                             repeated(FADD, 32 * 8 - 6));
-    Rig *fits = rig_for("v100 core.count=1 icache.prefetch=0 icache.size=4KiB");
-    Rig *thrashes = rig_for("v100 core.count=1 icache.prefetch=0 icache.size=2KiB");
+    Rig *fits = rig_for("plain core.count=1 icache.prefetch=0 icache.size=4KiB");
+    Rig *thrashes = rig_for("plain core.count=1 icache.prefetch=0 icache.size=2KiB");
     run_kernel(fits, 1, 32, loop);
     run_kernel(thrashes, 1, 32, loop);
     EXPECT_EQ(counted(fits, "icache.misses"), 32);
@@ -193,7 +194,7 @@ SIMTLAB_MECHANISM(careless, .seam = "issue.dependencies", .name = "careless", .s
 
 Test(pipeline, a_wrong_dependency_policy_is_caught)
 {
-    Rig *rig = rig_for("v100 issue.dependencies=careless");
+    Rig *rig = rig_for("plain issue.dependencies=careless");
     cr_assert(!try_kernel(rig, 1, 32, "ld.global.u32 %r0, [%base]; st.global.u32 [%base+4], %r0;"));
     expect_error(rig, ERROR_MODEL, "not ready");
 }

@@ -45,7 +45,7 @@ static const char *const PROGRAMS[] = {
 enum { FIRST_TO_SPIN = 2 };
 
 static const char *const MACHINES[][4] = {
-    {"gtx480", "gtx480", "v100", "g80 l1.size=2KiB"},
+    {"gtx480", "gtx480", "plain", "g80 l1.size=2KiB"},
     {"core.count=1", "core.count=2", "core.count=3", "core.count=2 core.schedulers=3"},
     {"memory.partitions=1", "memory.partitions=2", "memory.partitions=3",
      "memory.partitions=2 l2.slices=1"},

@@ -4,7 +4,7 @@
 #include "memory_rig.h"
 #include "observe/diagram.h"
 
-#define ONE_CORE "v100 core.count=1 launch.latency=0 memory.model=fixed memory.latency=200"
+#define ONE_CORE "plain core.count=1 launch.latency=0 memory.model=fixed memory.latency=200"
 #define LOAD_FOUR "ld.global.v4.u32 {%r0, %r1, %r2, %r3}, [%base];"
 #define STORE_FOUR "st.global.v4.u32 [%base], {%r0, %r1, %r2, %r3};"
 
@@ -192,7 +192,7 @@ static const char BUSY[] =
 // With one thread, a scheduler's lost slots are that thread's waits.
 Test(probe, a_lone_threads_waits_are_the_stall_counters)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     const Passages *all = follow(rig, 0, NEVER);
     run_kernel(rig, 1, 1, BUSY);
     const char *reasons[] = {"fetch", "branch", "dependency", "shared", "memory", "barrier"};
@@ -283,7 +283,7 @@ static json_int_t number_in(const json_t *object, const char *name)
 // Runs one warp for each count of additions, and returns what the statistics would have.
 static json_t *diagram_of(const char *pipeline, const unsigned *additions, unsigned launches)
 {
-    Rig *rig = rig_for("v100 core.count=2 memory.model=fixed");
+    Rig *rig = rig_for("plain core.count=2 memory.model=fixed");
     ProbePlan plan;
     cr_assert(parse_pipeline(pipeline, rig->config, &plan, &rig->error));
     Diagram *diagram = diagram_create(rig->device->system, &plan, NULL);

@@ -3,7 +3,7 @@
 
 static Rig *profiled(const char *settings, unsigned threads, const char *body)
 {
-    Rig *rig = rig_for("v100 core.count=1 launch.latency=0 %s", settings);
+    Rig *rig = rig_for("plain core.count=1 launch.latency=0 %s", settings);
     rig->sink.profiles = true;
     rig->dynamic_shared = 8192;
     for (unsigned i = 0; i < 1 << 16; i++)

@@ -6,7 +6,7 @@
 
 static const Program *compiled(const char *body)
 {
-    Rig *rig = register_rig("v100 sim.functional=true");
+    Rig *rig = register_rig("plain sim.functional=true");
     run_kernel(rig, 1, 32, body);
     return rig->program;
 }

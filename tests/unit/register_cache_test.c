@@ -4,8 +4,8 @@
 #include "simtlab/mechanism.h"
 
 // With one instruction at a time, results arrive in the program's order.
-#define CACHE                                                                     \
-    "v100 core.count=1 core.schedulers=1 memory.model=fixed regfile.model=cache " \
+#define CACHE                                                                      \
+    "plain core.count=1 core.schedulers=1 memory.model=fixed regfile.model=cache " \
     "regfile.war=commit "
 
 // Compiled, it is r0 = lane; r1 = r0 + 1; r0 = r0 + 2; r0 = r1 * r0; store r0.

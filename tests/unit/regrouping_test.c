@@ -2,7 +2,7 @@
 // appear once, such as popc, mark the places to look at.
 #include "rig.h"
 
-#define ONE_SCHEDULER "v100 core.count=1 core.schedulers=1 core.threads=1024 launch.latency=0 "
+#define ONE_SCHEDULER "plain core.count=1 core.schedulers=1 core.threads=1024 launch.latency=0 "
 #define SLOW_MEMORY ONE_SCHEDULER "memory.model=fixed memory.latency=1000 "
 
 typedef struct {

@@ -25,7 +25,9 @@ typedef struct {
     Error error;
 } Rig;
 
-// A preset and then settings, separated by spaces: "v100 l1.size=0". sim.check is always on.
+// A preset and then settings, separated by spaces: "v100 l1.size=0". "plain" is the parameters'
+// defaults, which no calibration moves. sim.check is always on, and compile.optimise starts off, so
+// that the instructions run as written.
 PRINTF_LIKE(1, 2) Rig *rig_for(const char *format, ...);
 Arena *lasting_arena(void);
 #define TEXT(...) arena_format(lasting_arena(), __VA_ARGS__)

@@ -3,7 +3,7 @@
 #include "rig.h"
 #include "simtlab/scalar.h"
 
-#define MACHINE "v100 core.count=1 core.schedulers=1 memory.model=fixed warp.scheduler=lrr"
+#define MACHINE "plain core.count=1 core.schedulers=1 memory.model=fixed warp.scheduler=lrr"
 
 static const char *const MODELS[] = {"compiler", "tags", "compare"};
 

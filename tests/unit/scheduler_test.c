@@ -2,7 +2,7 @@
 #include "rig.h"
 #include "simtlab/mechanism.h"
 
-#define ONE_SCHEDULER "v100 core.count=1 core.schedulers=1 memory.model=fixed"
+#define ONE_SCHEDULER "plain core.count=1 core.schedulers=1 memory.model=fixed"
 #define FOUR_ADDS \
     "add.u32 %r0, %r0, %t; add.u32 %r1, %r1, %t; add.u32 %r2, %r2, %t; add.u32 %r3, %r3, %t;"
 

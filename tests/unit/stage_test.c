@@ -4,7 +4,7 @@
 #include "rig.h"
 #include "simtlab/mechanism.h"
 
-#define ONE_CORE "v100 core.count=1 memory.model=fixed "
+#define ONE_CORE "plain core.count=1 memory.model=fixed "
 
 // r0 is read twice, and each of the other three values once.
 #define PRODUCT                                                       \

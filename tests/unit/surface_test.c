@@ -1,7 +1,7 @@
 // Surface loads, stores and reductions, against addresses and values worked out on paper.
 #include "texture_rig.h"
 
-static const char *const MACHINES[] = {"v100 core.count=1", "v100 sim.functional=true"};
+static const char *const MACHINES[] = {"plain core.count=1", "v100 sim.functional=true"};
 
 // Each byte of the surface's memory holds its own offset.
 static Texture *surface(Rig *rig, Texture like, uint32_t width, uint32_t height, uint32_t depth)
@@ -93,7 +93,7 @@ Test(surface, a_formatted_store_converts_to_the_surfaces_texel)
          {0xc1003c00, 0x00007c00, 0x13121110}},
         {{.channel_bytes = 4, .channels = 4}, "1, 2, 3, 4", {1, 2, 3, 4}},
     };
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     for (unsigned i = 0; i < COUNT_OF(CASES); i++) {
         Texture like = CASES[i].like;
         like.dimensions = 1;
@@ -107,7 +107,7 @@ Test(surface, a_formatted_store_converts_to_the_surfaces_texel)
 
 Test(surface, reductions_take_their_sign_from_the_type_or_the_surface)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     surface(rig, (Texture){.dimensions = 1, .channel_bytes = 4}, 4, 1, 1);
     after(rig, 64, "sured.b.add.1d.u32.trap [%d0, {4}], 2; sured.p.min.1d.b32.trap [%d0, {2}], -1");
     EXPECT_EQ(stored(rig, 1), 0x07060504 + 128);
@@ -119,11 +119,11 @@ Test(surface, reductions_take_their_sign_from_the_type_or_the_surface)
 
 Test(surface, a_stray_or_misaligned_access_is_a_fault)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     surface(rig, (Texture){.dimensions = 2}, 4, 4, 1);
     cr_assert(!try_access(rig, 1, "sust.b.2d.b32.trap [%d0, {16, 1}], 0"));
     expect_error(rig, ERROR_ADDRESS, "out-of-bounds surface access of 4 bytes at byte 16, row 1");
-    rig = rig_for("v100 core.count=1");
+    rig = rig_for("plain core.count=1");
     surface(rig, (Texture){.dimensions = 2}, 4, 4, 1);
     cr_assert(!try_access(rig, 1, "suld.b.2d.b32.zero %r12, [%d0, {2, 1}]"));
     expect_error(rig, ERROR_MISALIGNED, "misaligned surface access");

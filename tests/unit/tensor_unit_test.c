@@ -1,7 +1,7 @@
 // The tensor units' timing, against numbers worked out on paper and a V100's measurements.
 #include "matrix_rig.h"
 
-#define ONE_CORE "v100 core.count=1 memory.model=fixed warp.scheduler=lrr "
+#define ONE_CORE "plain core.count=1 memory.model=fixed warp.scheduler=lrr "
 #define HOPPER ONE_CORE "tensor.rate=512 "
 
 static Rig *run_copies(const char *settings, unsigned threads, const char *instructions,
@@ -116,7 +116,7 @@ Test(tensor_unit, a_warp_goes_on_until_it_waits_for_a_group)
 Test(tensor_unit, counters_are_the_same_for_every_window_and_for_stepping)
 {
     static const char *const MACHINES[] = {
-        "v100 core.count=1", "v100 core.count=1 tensor.queue=1 issue.patience=8 core.schedulers=3",
+        "plain core.count=1", "v100 core.count=1 tensor.queue=1 issue.patience=8 core.schedulers=3",
         "gtx480 core.count=1 issue.dependencies=entries tensor.shared_width=8"};
     const char *mixed =
         TEXT("%s %s %s %s %s ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%%a0,%%a1}, [16];",

@@ -4,7 +4,7 @@
 #include "exec/half_bits.h"
 #include "texture_rig.h"
 
-#define FUNCTIONAL "v100 sim.functional=true"
+#define FUNCTIONAL "plain sim.functional=true"
 
 enum { THREADS = 75, LAYER = 3, LEVEL = 4, OFFSET = 5 }; // and which input each is
 
@@ -215,7 +215,7 @@ static void check_random_texture(Rig *rig, uint64_t *seed)
 Test(texture, every_format_mode_and_geometry_samples_as_the_guide_says)
 {
     uint64_t seed = 11;
-    Rig *rigs[] = {rig_for(FUNCTIONAL), rig_for("v100 core.count=1")};
+    Rig *rigs[] = {rig_for(FUNCTIONAL), rig_for("plain core.count=1")};
     for (unsigned i = 0; i < 400; i++)
         check_random_texture(rigs[i % 8 == 0], &seed);
 }
@@ -344,7 +344,7 @@ Test(texture, results_can_be_halves_and_are_always_resident)
 
 Test(texture, each_lane_can_name_its_own_object_and_a_guard_keeps_old_values)
 {
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     Texture *first = numbered(rig, (Texture){.dimensions = 2}, 4, 4, 1);
     Texture *second = (Texture *)&rig->words[(OBJECT_AT + 1024) / 4];
     *second = *first;
@@ -376,7 +376,7 @@ Test(texture, queries_describe_the_object)
         {"channel_order", 0x10b2},
         {"channel_data_type", 0x10d3},
     };
-    Rig *rig = rig_for("v100");
+    Rig *rig = rig_for("plain");
     Texture like = {.dimensions = 2,
                     .layered = true,
                     .level_count = 2,
@@ -401,7 +401,7 @@ Test(texture, queries_describe_the_object)
 static void expect_failure(Texture *(*spoil)(Texture *), const char *instruction, ErrorKind kind,
                            const char *message)
 {
-    Rig *rig = rig_for("v100 core.count=1");
+    Rig *rig = rig_for("plain core.count=1");
     rig->prelude = ".global .texref old;";
     Texture *texture = numbered(rig, (Texture){.dimensions = 2}, 4, 4, 1);
     if (spoil)

@@ -1,7 +1,7 @@
 // The texture unit's timing, against numbers worked out on paper.
 #include "texture_rig.h"
 
-#define FIXED "v100 core.count=1 memory.model=fixed memory.latency=200 warp.scheduler=lrr "
+#define FIXED "plain core.count=1 memory.model=fixed memory.latency=200 warp.scheduler=lrr "
 #define HANDLE "add.u64 %d0, %base, 524288;"
 
 static Rig *with_buffer(const char *settings, unsigned channels)
@@ -46,7 +46,7 @@ Test(texture_unit, a_hit_behind_a_miss_returns_after_it)
     EXPECT_EQ(last_latency(FIXED "texture.latency=30", ""), 2 + 30);
     uint64_t behind = last_latency(FIXED, fetch(4, "4096"));
     cr_expect(behind >= 2 + 200 + 64 - 4 && behind <= 2 + 200 + 64 + 2, "%lu", behind);
-    cr_expect(last_latency("v100 core.count=1", fetch(4, "4096")) > 200 + 64);
+    cr_expect(last_latency("plain core.count=1", fetch(4, "4096")) > 200 + 64);
 }
 
 // The cycles that each further fetch adds, when 64 warps each have one in flight. A warp's fetch
@@ -94,7 +94,7 @@ Test(texture_unit, misses_cost_nothing_until_a_queue_is_shorter_than_the_round_t
 Test(texture_unit, an_array_is_tiled_and_each_launch_starts_cold)
 {
     for (unsigned in_array = 0; in_array < 2; in_array++) {
-        Rig *rig = rig_for("v100 core.count=1");
+        Rig *rig = rig_for("plain core.count=1");
         place_object(rig, (Texture){.dimensions = 2, .in_array = in_array}, 256, 32, 1, 0);
         // Down a column, twice. A sector of a tile has two rows.
         for (unsigned launch = 0; launch < 2; launch++) {
@@ -111,7 +111,7 @@ Test(texture_unit, an_array_is_tiled_and_each_launch_starts_cold)
 
 static Rig *scatter(const char *machine, const char *way)
 {
-    Rig *rig = rig_for("v100 core.count=2 memory.partitions=2 %s %s", machine, way);
+    Rig *rig = rig_for("plain core.count=2 memory.partitions=2 %s %s", machine, way);
     Texture like = {.dimensions = 3,
                     .in_array = true,
                     .linear_filter = true,

@@ -4,7 +4,7 @@
 #include "rig.h"
 #include "simtlab/mechanism.h"
 
-#define ONE_CORE "v100 core.count=1 core.schedulers=1"
+#define ONE_CORE "plain core.count=1 core.schedulers=1"
 #define TWO_LINES " l1.size=256 l1.ways=2"
 #define ONLY_WARP_0 "setp.ge.u32 %p0, %t, 32; @%p0 bra join;"
 

@@ -56,7 +56,7 @@ static const json_t *judge_run(Case given, const char *total)
         json_array_append_new(launches, launch);
     }
     stats = json_pack("{s:o, s:o, s:o, s:o, s:[{s:s, s:i, s:o, s:o, s:o, s:[{s:s}]}]}", "config",
-                      config_json(rig_for("v100")->config), "total", object_with("", total),
+                      config_json(rig_for("plain")->config), "total", object_with("", total),
                       "findings", parse(given.findings ? given.findings : "[]"), "kernels",
                       launches, "profiles", "name", "k", "launches", (int)count, "counters",
                       counters, "code", code, "partitions",

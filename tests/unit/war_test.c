@@ -2,8 +2,8 @@
 #include "rig.h"
 #include "simtlab/mechanism.h"
 
-#define SLOW_BANK                                                                           \
-    "v100 core.count=1 memory.model=fixed memory.latency=200 int.lanes=32 regfile.banks=1 " \
+#define SLOW_BANK                                                                            \
+    "plain core.count=1 memory.model=fixed memory.latency=200 int.lanes=32 regfile.banks=1 " \
     "regfile.ports=1 regfile.access_cycles=8 fetch.buffer=8 "
 
 enum { MAD = 3 };

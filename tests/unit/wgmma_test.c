@@ -112,7 +112,7 @@ Test(wgmma, every_type_width_swizzle_and_transposition)
         {"s32", "b1", "b1", ".and.popc"},
     };
     uint64_t seed = 6;
-    Rig *rigs[] = {rig_for("v100 sim.functional=true"), rig_for("v100 core.count=1")};
+    Rig *rigs[] = {rig_for("plain sim.functional=true"), rig_for("v100 core.count=1")};
     rigs[0]->dynamic_shared = rigs[1]->dynamic_shared = SHARED_BYTES;
     for (unsigned i = 0; i < 32; i++)
         check_wgmma(rigs[i % 8 == 7], TYPES[i % 3], 8 * (i + 1), i % 4 == 3, &seed);
@@ -126,7 +126,7 @@ Test(wgmma, a_descriptor_cannot_lead_outside_shared_memory)
 {
     // Two blocks of 128 bytes, from byte 16 or from byte 32.
     for (unsigned start = 1; start <= 2; start++) {
-        Rig *rig = rig_for("v100 core.count=1");
+        Rig *rig = rig_for("plain core.count=1");
         rig->dynamic_shared = 272;
         bool ran = try_kernel(rig, 1, 128,
                               TEXT("wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 "

@@ -12,7 +12,7 @@ static const char *const MODES[] = {"sim.functional=false", "sim.functional=true
 
 static Rig *rig_at(unsigned width, const char *settings)
 {
-    return rig_for("v100 core.count=2 memory.partitions=2 l2.size=64KiB warp.width=%u %s", width,
+    return rig_for("plain core.count=2 memory.partitions=2 l2.size=64KiB warp.width=%u %s", width,
                    settings);
 }
 
@@ -166,12 +166,12 @@ Test(width, launch_bounds_hold_at_each_granule)
 
 Test(width, impossible_machines_are_refused)
 {
-    cr_expect(is_valid("v100 warp.width=8"));
+    cr_expect(is_valid("plain warp.width=8"));
     cr_expect(!is_valid("gtx480 warp.width=8"), "96 warps for each of two schedulers");
     cr_expect(is_valid("gtx480 warp.width=8 core.schedulers=3"));
-    cr_expect(!is_valid("v100 warp.width=8 launch.threads=1025"), "129 warps in a block");
-    cr_expect(!is_valid("v100 warp.width=64 core.threads=1056"), "half a warp");
-    cr_expect(!is_valid("v100 warp.width=4") && !is_valid("v100 warp.width=24"));
+    cr_expect(!is_valid("plain warp.width=8 launch.threads=1025"), "129 warps in a block");
+    cr_expect(!is_valid("plain warp.width=64 core.threads=1056"), "half a warp");
+    cr_expect(!is_valid("plain warp.width=4") && !is_valid("v100 warp.width=24"));
 }
 
 // The later a warp is in its block, the longer it takes to write its word.

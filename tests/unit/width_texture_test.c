@@ -6,7 +6,7 @@ enum { THREADS = 100 };
 
 static Rig *rig_at(unsigned width)
 {
-    return rig_for("v100 core.count=1 memory.partitions=1 l2.size=64KiB warp.width=%u", width);
+    return rig_for("plain core.count=1 memory.partitions=1 l2.size=64KiB warp.width=%u", width);
 }
 
 // Four lanes go through the filter in a cycle, and their four words are in one sector.

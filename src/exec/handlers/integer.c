@@ -6,6 +6,11 @@ HANDLER(add)
     BY_WIDTH(MAP_ALIKE, a + b);
 }
 
+HANDLER(add_three)
+{
+    MAP_ALIKE(u32, a + b + c);
+}
+
 HANDLER(sub)
 {
     BY_WIDTH(MAP_ALIKE, a - b);
@@ -218,14 +223,38 @@ static u128 chain_mad_high(u64 a, u64 b, u64 c, Type type)
     return (product >> bits & low_bits(bits)) + c;
 }
 
+// The compiler splits every 64-bit sum into two of these, so they have a vector form.
+static void add_words(Warp *warp, const Instruction *instruction, SimtlabLanes lanes, u32 flip)
+{
+    SimtlabLanes carry_in =
+        instruction->op == OP_SUB_CC ? ALL_TRUE : source_predicate(warp, &instruction->sources[2]);
+    const u32 *left = SOURCE(0);
+    const u32 *right = SOURCE(1);
+    Row sums;
+    Mask carry_out = 0;
+    EACH_LANE (lane) {
+        u32 partial = left[lane] + (right[lane] ^ flip);
+        sums[lane] = partial + has_lane(carry_in, lane);
+        carry_out |= lane_if((partial < left[lane]) | (sums[lane] < partial), lane);
+    }
+    write_rows(warp, &instruction->results[0], sums, false, lanes);
+    set_predicate(warp, &instruction->results[1], lanes, carry_out);
+}
+
 HANDLER(add_carry)
 {
-    run_chain(warp, instruction, lanes, chain_add, 2);
+    if (TYPE_BITS[instruction->type] == 32)
+        add_words(warp, instruction, lanes, 0);
+    else
+        run_chain(warp, instruction, lanes, chain_add, 2);
 }
 
 HANDLER(sub_borrow)
 {
-    run_chain(warp, instruction, lanes, chain_sub, 2);
+    if (TYPE_BITS[instruction->type] == 32)
+        add_words(warp, instruction, lanes, UINT32_MAX);
+    else
+        run_chain(warp, instruction, lanes, chain_sub, 2);
 }
 
 HANDLER(mad_low_carry)

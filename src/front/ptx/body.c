@@ -20,6 +20,13 @@ void skip_past(Parser *parser, const char *last)
     }
 }
 
+bool parse_pragma(Parser *parser)
+{
+    bool forbids_unrolling = token_is(parser->token, "\"nounroll\"");
+    skip_past(parser, ";");
+    return forbids_unrolling;
+}
+
 void attempt(Parser *parser, void (*rule)(Parser *), const char *last)
 {
     jmp_buf abandoned;
@@ -132,6 +139,16 @@ static void parse_label(Parser *parser)
     emit(parser, name, (Instruction){.op = OP_LABEL, .target = label});
 }
 
+// The pragma is in the loop's first block.
+static void forbid_unrolling(const Code *code)
+{
+    unsigned end = code->count;
+    while (end > 0 && code->items[end - 1].op != OP_LABEL)
+        end--;
+    for (; end > 0 && code->items[end - 1].op == OP_LABEL; end--)
+        code->items[end - 1].never_unrolled = true;
+}
+
 static void parse_block(Parser *parser);
 
 static void parse_statement(Parser *parser)
@@ -142,7 +159,8 @@ static void parse_statement(Parser *parser)
     } else if (consume(parser, ".loc")) {
         parse_location(parser);
     } else if (consume(parser, ".pragma")) {
-        skip_past(parser, ";");
+        if (parse_pragma(parser))
+            forbid_unrolling(&parser->function->code);
     } else if (strncmp(parser->token.text, ".reg", 4) == 0) {
         attempt(parser, parse_registers, ";");
     } else if (at_state_space(parser)) {

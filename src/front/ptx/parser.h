@@ -55,6 +55,7 @@ typedef struct {
     const char *path, *text;
     Token token; // the next one
     unsigned architecture;
+    bool for_debugging, never_unrolled; // the file's functions from here on
     Scope *scope;
     Names *files; // by their number, as written
     Function *function;
@@ -136,6 +137,8 @@ void separate_calls(Parser *parser);
 // body.c
 // Skips up to and including `last`, and past whatever brackets open on the way.
 void skip_past(Parser *parser, const char *last);
+// Reads what follows the word. True if it is "nounroll", the only one that has an effect here.
+bool parse_pragma(Parser *parser);
 // Runs one rule. If it meets something unimplemented, marks the function and skips the construct.
 void attempt(Parser *parser, void (*rule)(Parser *), const char *last);
 const char **parse_file_number(Parser *parser);

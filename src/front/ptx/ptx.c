@@ -77,7 +77,7 @@ static void parse_tuning(Parser *parser)
         } else if (consume(parser, ".maxnreg")) {
             bounds->max_registers = parse_extent(parser, extent);
         } else if (consume(parser, ".pragma")) {
-            skip_past(parser, ";");
+            function->never_unrolled |= parse_pragma(parser);
         } else if (consume(parser, ".explicitcluster")) {
             bounds->needs_cluster = true;
         } else if (consume(parser, ".reqnctapercluster")) {
@@ -124,6 +124,8 @@ static void parse_function(Parser *parser, Linkage linkage, bool is_kernel)
     Function *function = parser->function = NEW(parser->arena, Function);
     function->is_kernel = is_kernel;
     function->architecture = parser->architecture;
+    function->for_debugging = parser->for_debugging;
+    function->never_unrolled = parser->never_unrolled;
     function->symbol = NEW(parser->arena, Symbol);
     *function->symbol = (Symbol){.linkage = linkage, .function = function};
     new_register(parser->arena, function, VIRTUAL_WORD);      // STACK_POINTER
@@ -183,6 +185,7 @@ static void parse_target(Parser *parser)
         Token name = expect_name(parser);
         if (strncmp(name.text, "sm_", 3) == 0)
             parser->architecture = (unsigned)strtoul(name.text + 3, NULL, 10);
+        parser->for_debugging |= token_is(name, "debug");
     } while (consume(parser, ","));
 }
 
@@ -222,7 +225,7 @@ static void parse_directive(Parser *parser)
     } else if (consume(parser, ".alias")) {
         parse_alias(parser);
     } else if (consume(parser, ".pragma")) {
-        skip_past(parser, ";");
+        parser->never_unrolled |= parse_pragma(parser);
     } else {
         parse_declaration(parser);
     }

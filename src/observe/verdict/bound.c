@@ -14,6 +14,7 @@ static const Limit RESOURCES[USE_WAITING] = {
     [USE_INT] = {"integer-units", "the integer units"},
     [USE_FLOAT] = {"float-units", "the single-precision units"},
     [USE_DOUBLE] = {"double-units", "the double-precision units"},
+    [USE_UNIFORM] = {"uniform-units", "the uniform units"},
     [USE_SFU] = {"special-function-units", "the special-function units"},
     [USE_TENSOR] = {"tensor-units", "the tensor units"},
     [USE_TEXTURE] = {"texture-units", "the texture units"},

@@ -15,6 +15,7 @@ typedef enum {
     USE_INT,
     USE_FLOAT,
     USE_DOUBLE,
+    USE_UNIFORM,
     USE_SFU,
     USE_TENSOR,
     USE_TEXTURE,
