@@ -122,6 +122,9 @@ typedef struct {
     void (*idle)(void *self);
     // For the debugger: what a path's `detail` means, in a few words. The text starts empty.
     void (*explain)(const void *self, unsigned warp, unsigned index, char *text, size_t capacity);
+    // Real GPUs work this way, so a trace has recorded its choices, and is replayed in its own
+    // order. Such a model has none of the hooks from `lock_step` to `idle`.
+    bool is_in_traces;
 } SimtlabDivergenceHooks;
 
 #endif

@@ -31,6 +31,9 @@ struct SimtlabSite {
 typedef struct SimtlabMechanism {
     const char *seam, *name, *summary;
     void *(*create)(const SimtlabSite *site); // optional; its result is each hook's `self`
+    // For one that may read registers' values, which a replayed trace lacks: what it reads them
+    // for, as in "to compare lanes". NULL if, so configured, it reads none.
+    const char *(*needs_values)(const SimtlabConfig *config);
     SimtlabSchedulerHooks scheduler;
     SimtlabDivergenceHooks divergence;
     SimtlabDependencyHooks dependencies;

@@ -46,8 +46,8 @@ static void start_warp(Core *core, BlockSlot *home, Warp *values)
     scheduler->resident_warps++;
     if (scheduler->stages)
         operands_start(warp);
-    warp_start(values,
-               (Steering){scheduler->divergence, scheduler->divergence_state, warp->number});
+    warp_start(values, (Steering){scheduler->divergence, scheduler->divergence_state, warp->number,
+                                  &scheduler->public});
     if (core->policies)
         policies_update_warp(core, warp);
 }

@@ -217,9 +217,9 @@ static void steer(Group *group, const Instruction *instruction, const Outcome *o
     }
     scheduler->jump_ends = 0;
     refresh_parts(scheduler, parts, count);
-    for (unsigned i = 0; instruction->op == OP_EXIT && i < count; i++) {
+    for (unsigned i = 0; i < count; i++) {
         WarpSlot *warp = &scheduler->warps[parts[i].warp];
-        if (warp->home->block && !warp->warp->live)
+        if (outcomes[i].finished && warp->home->block)
             note_exit(core, warp);
     }
 }

@@ -170,8 +170,8 @@ uint64_t operands_read(const Group *group, bool *scalar)
                  source_count);
         operands.active = operands.part.lanes;
         if (is_guarded(group->instruction))
-            operands.active &= source_predicate(scheduler->warps[operands.part.warp].warp,
-                                                &group->instruction->guard);
+            operands.active &=
+                exec_guard(scheduler->warps[operands.part.warp].warp, group->instruction);
         EACH_STAGE_WITH (read, scheduler)
             stage->hooks->read(stage->state, &operands);
         for (unsigned r = 0; r < operands.count; r++) {

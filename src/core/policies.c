@@ -205,7 +205,7 @@ void policies_tick(Core *core)
 
 uint32_t simtlab_register(const SimtlabCore *core, unsigned warp, unsigned reg, unsigned lane)
 {
-    const Warp *values = warp_slot(((const Policy *)core)->core, warp)->warp;
+    const Warp *values = warp_values(warp_slot(((const Policy *)core)->core, warp)->warp);
     return reg < SIMTLAB_PREDICATES ? values->predicates[reg] >> lane & 1
                                     : register_row(values, reg - SIMTLAB_PREDICATES)[lane];
 }

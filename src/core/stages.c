@@ -42,12 +42,12 @@ void stages_tick(Core *core)
 
 const uint32_t *simtlab_stage_row(const SimtlabStage *stage, unsigned warp, unsigned reg)
 {
-    return register_row(stage->scheduler->warps[warp].warp, reg - SIMTLAB_PREDICATES);
+    return register_row(warp_values(stage->scheduler->warps[warp].warp), reg - SIMTLAB_PREDICATES);
 }
 
 SimtlabLanes simtlab_stage_predicate(const SimtlabStage *stage, unsigned warp, unsigned reg)
 {
-    return stage->scheduler->warps[warp].warp->predicates[reg];
+    return warp_values(stage->scheduler->warps[warp].warp)->predicates[reg];
 }
 
 uint64_t simtlab_main_read(SimtlabStage *stage, unsigned warp, unsigned reg, uint64_t cycle)

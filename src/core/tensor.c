@@ -151,6 +151,8 @@ static uint64_t run(Core *core, WarpSlot *warp, const Instruction *instruction)
 {
     if (!core->tensor)
         core->tensor = create_units(core);
+    if (instruction->op == OP_WGMMA_WAIT && instruction->mode == MODE_ALL)
+        commit_group(pending_of(core, warp)); // in machine code, no instruction of its own does
     if (instruction->op == OP_WGMMA_COMMIT)
         commit_group(pending_of(core, warp));
     else if (instruction->op == OP_WGMMA_WAIT)

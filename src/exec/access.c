@@ -314,6 +314,8 @@ static SimtlabLanes lost_lanes(Access *access, SimtlabLanes lanes, const Places 
 
 void access_perform(Access *access, SimtlabLanes lanes)
 {
+    if (access->warp->source)
+        return;
     if (access->instruction->has_own_timing) {
         async_perform(access, lanes);
         return;

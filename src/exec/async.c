@@ -87,6 +87,8 @@ void async_perform(Access *access, SimtlabLanes lanes)
 
 void async_land(const Access *access)
 {
+    if (access->warp->source)
+        return;
     EACH_BIT (lane, access->deferred)
         memcpy(access->warp->block->shared + access_data(access, ROW_DESTINATION)[lane],
                staged_bytes(access, lane), access->bytes);

@@ -119,6 +119,8 @@ static void run_family(Warp *warp, const Instruction *instruction, Access *acces
 Outcome exec_instruction(Warp *warp, const Instruction *instruction, SimtlabLanes lanes,
                          Access *access)
 {
+    if (__builtin_expect(!!warp->source, 0))
+        return warp->source->instruction(warp, instruction, lanes, access);
     Outcome outcome = {.active = lanes};
     if (is_guarded(instruction))
         outcome.active &= source_predicate(warp, &instruction->guard);
@@ -159,6 +161,8 @@ static void add_target(SimtlabStep *step, uint32_t pc, SimtlabLanes lanes)
 unsigned exec_steer(Warp *warp, unsigned slot, bool last, const Instruction *instruction,
                     SimtlabLanes lanes, const Outcome *outcome)
 {
+    if (__builtin_expect(!!warp->source, 0))
+        return warp->source->steer(warp, slot, last, instruction, lanes, outcome);
     SimtlabLanes leaving = class_of(instruction) == CLASS_CONTROL ? outcome->active : 0;
     SimtlabStep step; // its targets are too many to clear each time
     step.slot = slot;

@@ -49,7 +49,26 @@ typedef struct {
     bool released; // a barrier let go the warps in block->released
     bool finished; // the warp's last lane exited
     bool faulted;
+    bool regroups; // its lanes do not simply go on together, though its basic block does
 } Outcome;
+
+// Where a launch's guards, addresses and jumps come from, if they are not computed. Such a launch
+// has no values. Each hook stands in for the function of its name.
+struct InstructionSource {
+    void (*start)(Warp *warp);
+    SimtlabLanes (*guard)(const Warp *warp, const Instruction *instruction);
+    Outcome (*instruction)(Warp *warp, const Instruction *instruction, SimtlabLanes lanes,
+                           Access *access);
+    unsigned (*steer)(Warp *warp, unsigned slot, bool last, const Instruction *instruction,
+                      SimtlabLanes lanes, const Outcome *outcome);
+};
+
+// The lanes for which a guarded instruction that is about to issue will run.
+static inline SimtlabLanes exec_guard(const Warp *warp, const Instruction *instruction)
+{
+    return warp->source ? warp->source->guard(warp, instruction)
+                        : source_predicate(warp, &instruction->guard);
+}
 
 // `access` is needed only for a load, a store or an atomic.
 Outcome exec_instruction(Warp *warp, const Instruction *instruction, SimtlabLanes lanes,
@@ -67,7 +86,7 @@ static inline unsigned ptx_instructions_in(const Warp *warp, const Instruction *
 // False if the group simply goes on to the next PC.
 static inline bool needs_steering(const Instruction *instruction, const Outcome *outcome)
 {
-    return instruction->ends_block || outcome->parked;
+    return instruction->ends_block || outcome->parked || outcome->regroups;
 }
 
 // Tells the warp's divergence model where the lanes go. The caller has emptied `slot`, and `last`

@@ -174,6 +174,7 @@ static void create_block(Grid *grid, Cluster *cluster, unsigned rank)
         warp->local = simtlab_allocate(grid->arena, grid->width, grid->local_bytes);
         warp->grid = grid;
         warp->watch = grid->watch;
+        warp->source = grid->launch.source;
         warp->block = block;
         warp->index = i;
     }
@@ -249,7 +250,21 @@ void warp_start(Warp *warp, Steering steering)
     warp->leaders = 1;
     warp->steering = steering;
     warp->cluster_arrivals = warp->cluster_waits = 0;
-    steering.hooks->start(steering.self, steering.warp, warp->live);
+    if (warp->source)
+        warp->source->start(warp);
+    else
+        steering.hooks->start(steering.self, steering.warp, warp->live);
+}
+
+const Warp *warp_values(Warp *warp)
+{
+    if (warp->source) {
+        warp->watch->faulted = true;
+        error_set(&warp->grid->fault, ERROR_REFUSED,
+                  "a mechanism read a register's value, and a trace has none. Its declaration "
+                  "should set .needs_values");
+    }
+    return warp;
 }
 
 void describe_thread(const Warp *warp, unsigned lane, const Instruction *instruction, Error *error)

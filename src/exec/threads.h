@@ -44,6 +44,7 @@ static inline unsigned first_warp(WarpSet warps)
         for (Warp *warp = &(block)->warps[first_warp(rest)]; warp; (warp) = NULL)
 
 typedef struct Inspector Inspector;
+typedef struct InstructionSource InstructionSource;
 typedef struct Watch Watch;
 typedef struct Grid Grid;
 typedef struct Cluster Cluster;
@@ -72,6 +73,7 @@ typedef struct {
     void (*serve)(Warp *warp, SimtlabLanes lanes);
     void *server;
     struct DeviceModule *module;
+    const InstructionSource *source; // NULL if exec computes what its instructions do
 } Launch;
 
 // The divergence model that steers a warp, and the number that it knows the warp by.
@@ -79,6 +81,7 @@ typedef struct {
     const SimtlabDivergenceHooks *hooks;
     void *self;
     unsigned warp;
+    SimtlabGroups *groups; // that it offers to
 } Steering;
 
 typedef struct {
@@ -106,6 +109,7 @@ struct Warp {
     size_t row_lanes;
     SimtlabLanes predicates[SIMTLAB_PREDICATES];
     Watch *watch;
+    const InstructionSource *source; // its launch's
     Grid *grid;
     SimtlabLanes live, parked;
     SimtlabLanes leaders; // one lane of each path that it is in
@@ -131,6 +135,7 @@ struct Warp {
     uint32_t awaited_mbarrier;
     uint64_t awaited_during;
     void *inspected; // the inspector's, as in a block and a grid
+    void *sourced;   // the source's
 };
 
 typedef struct {
@@ -251,6 +256,8 @@ void cluster_give(Grid *grid, Cluster *cluster);
 void block_start(Block *block, unsigned core, const uint64_t *clock);
 void block_finish(Block *block);
 void warp_start(Warp *warp, Steering steering);
+// For a mechanism that reads its registers. It is a fault if they hold no values.
+const Warp *warp_values(Warp *warp);
 
 static inline bool has_clusters_left(const Grid *grid)
 {

@@ -90,8 +90,9 @@ static void start_cluster(GridRunner *runner, Place *place)
         block_start(block, position % runner->cores, runner->clock);
         for (unsigned i = 0; i < grid->block_warps; i++) {
             block->warps[i].slot = position / runner->cores * grid->block_warps + i;
-            warp_start(&block->warps[i], (Steering){&runner->divergence->divergence,
-                                                    place->seats[rank].divergence, i});
+            warp_start(&block->warps[i],
+                       (Steering){&runner->divergence->divergence, place->seats[rank].divergence, i,
+                                  &place->seats[rank].groups});
         }
     }
 }
@@ -121,7 +122,7 @@ static bool take_shortcut(const GridRunner *runner, Warp *warp, const Instructio
                           SimtlabLanes lanes)
 {
     // Until a watch is disturbed, it has to hear of every instruction.
-    if (instruction->ends_block || (warp->watch->number && !warp->watch->disturbed))
+    if (instruction->ends_block || warp->source || (warp->watch->number && !warp->watch->disturbed))
         return false;
     if (is_guarded(instruction))
         lanes &= source_predicate(warp, &instruction->guard);

@@ -145,7 +145,8 @@ void kernel_count_progress(const KernelWork *kernel, uint64_t *counts)
     simtlab_count(counts, &blocks, kernel->run.blocks_ended);
     simtlab_count(counts, &warp_instructions, kernel->run.warp_instructions);
     simtlab_count(counts, &thread_instructions, kernel->run.thread_instructions);
-    simtlab_count(counts, &ptx_instructions, kernel->run.ptx_instructions);
+    if (!kernel->launch.source)
+        simtlab_count(counts, &ptx_instructions, kernel->run.ptx_instructions);
 }
 
 // Only time, instructions and blocks are a kernel's own. The rest is what the GPU did meanwhile.

@@ -242,4 +242,5 @@ SIMTLAB_MECHANISM(barriers, .seam = "divergence.model", .name = "barriers",
                                  .advance = advance,
                                  .yields = true,
                                  .describe = describe,
-                                 .explain = explain});
+                                 .explain = explain,
+                                 .is_in_traces = true});

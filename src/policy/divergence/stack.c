@@ -72,6 +72,7 @@ static bool describe(const void *self, unsigned warp, unsigned index, SimtlabPat
     return simtlab_describe_entry(&((const Model *)self)->stacks[warp], index, path);
 }
 
-SIMTLAB_MECHANISM(stack_model, .seam = "divergence.model", .name = "stack",
-                  .summary = "Post-dominator stack; can deadlock on a lock", .create = create,
-                  .divergence = {.start = start, .advance = advance, .describe = describe});
+SIMTLAB_MECHANISM(
+    stack_model, .seam = "divergence.model", .name = "stack",
+    .summary = "Post-dominator stack; can deadlock on a lock", .create = create,
+    .divergence = {.start = start, .advance = advance, .describe = describe, .is_in_traces = true});

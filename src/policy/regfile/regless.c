@@ -295,10 +295,17 @@ static void *create(const SimtlabSite *site)
     return manager;
 }
 
+static const char *needs_values(const SimtlabConfig *config)
+{
+    return simtlab_setting(config, "regless.compressor_lines")
+               ? "to compress them, unless regless.compressor_lines is 0"
+               : NULL;
+}
+
 SIMTLAB_MECHANISM(
     mechanism, .seam = "regfile.model", .name = "regless",
     .summary = "No register file: stage each region's operands just in time (RegLess)",
-    .create = create,
+    .needs_values = needs_values, .create = create,
     .operands = {.start = start,
                  .leave = leave,
                  .holds = holds,

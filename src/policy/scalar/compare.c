@@ -26,9 +26,15 @@ static void write(void *self, SimtlabOperands *results)
     simtlab_scalars_write(file, results);
 }
 
+static const char *needs_values(const SimtlabConfig *config)
+{
+    (void)config;
+    return "to compare lanes";
+}
+
 SIMTLAB_MECHANISM(compare, .seam = "scalar.model", .name = "compare",
                   .summary = "Uniform and affine values found by comparing lanes at write-back",
-                  .create = simtlab_scalars_create,
+                  .needs_values = needs_values, .create = simtlab_scalars_create,
                   .operands = {.start = simtlab_scalars_start,
                                .is_scalar = simtlab_scalars_can_compute,
                                .read = simtlab_scalars_propagate,

@@ -85,9 +85,15 @@ static void read(void *self, SimtlabOperands *operands)
     simtlab_scalars_read(&model->file, operands, shape);
 }
 
+static const char *needs_values(const SimtlabConfig *config)
+{
+    (void)config;
+    return "to tell thread indices from uniform values";
+}
+
 SIMTLAB_MECHANISM(compiler, .seam = "scalar.model", .name = "compiler",
                   .summary = "Uniform and affine values that the compiler has marked",
-                  .create = create,
+                  .needs_values = needs_values, .create = create,
                   .operands = {.start = start,
                                .is_scalar = is_scalar,
                                .read = read,

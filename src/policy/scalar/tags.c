@@ -9,9 +9,15 @@
 // is coalesced as any other.
 #include "simtlab/scalar.h"
 
+static const char *needs_values(const SimtlabConfig *config)
+{
+    (void)config;
+    return "to tell thread indices from uniform values";
+}
+
 SIMTLAB_MECHANISM(tags, .seam = "scalar.model", .name = "tags",
                   .summary = "Uniform and affine tags that follow from an instruction's sources",
-                  .create = simtlab_scalars_create,
+                  .needs_values = needs_values, .create = simtlab_scalars_create,
                   .operands = {.start = simtlab_scalars_start,
                                .is_scalar = simtlab_scalars_can_compute,
                                .read = simtlab_scalars_propagate,

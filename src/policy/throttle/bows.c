@@ -275,7 +275,14 @@ static bool ranks_last(void *self, unsigned number, const SimtlabInstruction *ne
     return ((const Bows *)self)->warps[number].is_last;
 }
 
+static const char *needs_values(const SimtlabConfig *config)
+{
+    (void)config;
+    return "to find comparisons that repeat";
+}
+
 SIMTLAB_MECHANISM(mechanism, .seam = "warp.throttle", .name = "bows",
                   .summary = "Detect spin loops, and delay the warps that go round them (BOWS)",
+                  .needs_values = needs_values,
                   .core = {create, .timer = release, .warp_changed = warp_changed, .issue = issue,
                            .jumped = jumped, .ranks_last = ranks_last});
