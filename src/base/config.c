@@ -17,6 +17,7 @@ typedef struct {
 
 struct SimtlabConfig {
     Arena *arena;
+    Words remarks;
     Value values[SIMTLAB_MAX_PARAMETERS];
 };
 
@@ -207,6 +208,16 @@ bool config_check(const Config *config, Error *error)
         return false;
     }
     return true;
+}
+
+void config_remark(Config *config, const char *text)
+{
+    PUSH(config->arena, config->remarks, arena_format(config->arena, "%s", text));
+}
+
+Words config_remarks(const Config *config)
+{
+    return config->remarks;
 }
 
 uint64_t simtlab_number(const Config *config, const SimtlabParameter *parameter)

@@ -32,7 +32,11 @@ Mechanisms config_selected(Arena *arena, const Config *config);
 // The words that a switch, a choice or a policy accepts.
 Words parameter_choices(Arena *arena, const SimtlabParameter *parameter);
 
-// INI files, in config_file.c. `gpu` is a preset's name or a path.
+// What a file asked for and did not get, for whoever loaded it to pass on.
+void config_remark(Config *config, const char *text);
+Words config_remarks(const Config *config);
+
+// Files, in config_file.c. `gpu` is a preset's name, or the path of an INI file or of GPGPU-Sim's.
 bool config_load(Config *config, const char *gpu, Error *error);
 void config_write(const Config *config, FILE *file, bool with_help);
 Words preset_names(Arena *arena);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/config.h"
+#include "base/gpgpusim/gpgpusim.h"
 #include "base/ini_file.h"
 #include "base/text.h"
 
@@ -24,10 +25,11 @@ typedef struct {
 
 typedef ARRAY(Setting) Settings;
 
-static bool read_settings(Arena *arena, const char *path, Settings *settings, Error *error)
+static bool read_settings(Arena *arena, const char *path, const char *text, Settings *settings,
+                          Error *error)
 {
     IniEntries entries = {0};
-    if (!ini_read(arena, path, INI_SETTINGS, &entries, error))
+    if (!ini_read_text(arena, path, text, INI_SETTINGS, &entries, error))
         return false;
     if (entries.count == 0)
         return REFUSE(error, "%s sets nothing; start it with: base = " DEFAULT_GPU, path);
@@ -82,12 +84,17 @@ static const char *locate(Arena *arena, const char *gpu, const char *folder, Err
     return NULL;
 }
 
-// A file that does not name its GPU gives it the file's own name.
+// A file that does not name its GPU gives it the file's own name. GPGPU-Sim's all have one name, so
+// they go by their folder's.
 static void name_after_file(Config *config, Arena *arena, const char *path)
 {
     char *name = basename(arena_format(arena, "%s", path));
-    if (has_suffix(name, ".ini"))
-        name[strlen(name) - strlen(".ini")] = '\0';
+    char *whole = strcmp(name, "gpgpusim.config") == 0 ? realpath(path, NULL) : NULL;
+    if (whole)
+        name = basename(dirname(arena_format(arena, "%s", whole)));
+    else if (has_suffix(name, ".ini") || has_suffix(name, ".config"))
+        *strrchr(name, '.') = '\0';
+    free(whole);
     Error unusable;
     if (!config_set(config, gpu_name.key, name, &unusable))
         config_set(config, gpu_name.key, "custom", &unusable);
@@ -109,8 +116,17 @@ static bool load(Config *config, Arena *arena, const char *gpu, const char *fold
                  Error *error)
 {
     const char *path = locate(arena, gpu, folder, error);
+    const char *text = path ? with_plain_spaces(read_text_file(arena, path, error)) : NULL;
+    if (!text)
+        return false;
+    if (is_gpgpusim_file(path, text)) {
+        if (!gpgpusim_load(config, arena, path, text, error))
+            return false;
+        name_after_file(config, arena, path);
+        return true;
+    }
     Settings settings = {0};
-    if (!path || !read_settings(arena, path, &settings, error))
+    if (!read_settings(arena, path, text, &settings, error))
         return false;
 
     EACH (setting, settings) {

@@ -74,36 +74,22 @@ static int keep_entry(void *user, const char *section, const char *name, const c
     return 1;
 }
 
-// Text pasted from a document has no-break spaces. Those in quotes are meant.
-static char *with_plain_spaces(char *text)
+bool ini_read_text(Arena *arena, const char *path, const char *text, IniDialect dialect,
+                   IniEntries *entries, Error *error)
 {
-    if (!text)
-        return NULL;
-    char *end = text;
-    char quote = 0;
-    for (const char *c = text; *c; c++) {
-        if (*c == '\n' || (quote ? *c == quote : *c == '"' || *c == '\''))
-            quote = (char)(quote || *c == '\n' ? 0 : *c);
-        bool is_space = !quote && strncmp(c, "\xc2\xa0", 2) == 0;
-        *end++ = (char)(is_space ? ' ' : *c);
-        c += is_space;
-    }
-    *end = '\0';
-    return text;
-}
-
-bool ini_read(Arena *arena, const char *path, IniDialect dialect, IniEntries *entries, Error *error)
-{
-    Reader reader = {arena, dialect, with_plain_spaces(read_text_file(arena, path, error)),
-                     .entries = entries};
-    if (!reader.rest)
-        return false;
+    Reader reader = {arena, dialect, text, .entries = entries};
     int bad_line = ini_parse_stream(next_line, &reader, keep_entry, &reader);
     if (reader.overlong_line)
         return REFUSE(error, "%s:%u: the line is too long", path, reader.overlong_line);
     if (bad_line)
         return REFUSE(error, "%s:%d: expected [section] or key = value", path, bad_line);
     return true;
+}
+
+bool ini_read(Arena *arena, const char *path, IniDialect dialect, IniEntries *entries, Error *error)
+{
+    const char *text = with_plain_spaces(read_text_file(arena, path, error));
+    return text && ini_read_text(arena, path, text, dialect, entries, error);
 }
 
 const char *ini_unquoted(Arena *arena, const char *value)

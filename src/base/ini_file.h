@@ -18,6 +18,9 @@ typedef enum {
 
 bool ini_read(Arena *arena, const char *path, IniDialect dialect, IniEntries *entries,
               Error *error);
+// The same, once the file has been read.
+bool ini_read_text(Arena *arena, const char *path, const char *text, IniDialect dialect,
+                   IniEntries *entries, Error *error);
 // The value without any quotation marks around the whole of it.
 const char *ini_unquoted(Arena *arena, const char *value);
 

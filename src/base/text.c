@@ -62,6 +62,23 @@ char *read_text_file(Arena *arena, const char *path, Error *error)
     return text;
 }
 
+char *with_plain_spaces(char *text)
+{
+    if (!text)
+        return NULL;
+    char *end = text;
+    char quote = 0;
+    for (const char *c = text; *c; c++) {
+        if (*c == '\n' || (quote ? *c == quote : *c == '"' || *c == '\''))
+            quote = (char)(quote || *c == '\n' ? 0 : *c);
+        bool is_space = !quote && strncmp(c, "\xc2\xa0", 2) == 0;
+        *end++ = (char)(is_space ? ' ' : *c);
+        c += is_space;
+    }
+    *end = '\0';
+    return text;
+}
+
 bool has_suffix(const char *text, const char *suffix)
 {
     size_t length = strlen(text);

@@ -8,6 +8,8 @@
 char *read_file(Arena *arena, const char *path, size_t *length, Error *error);
 // The same without a byte-order mark. UTF-16 and binary files are refused.
 char *read_text_file(Arena *arena, const char *path, Error *error);
+// Text pasted from a document has no-break spaces. Those in quotes are meant. NULL stays NULL.
+char *with_plain_spaces(char *text);
 
 bool has_suffix(const char *text, const char *suffix);
 

@@ -52,6 +52,7 @@ PRINTF_LIKE(1, 2) _Noreturn void refuse(const char *format, ...);
 void read_options(Options *options);
 void expect_no_more(Options *options);
 Config *load_config(const Options *options);
+void print_remarks(const Config *config);
 
 // run.c: refuses now, since finding out afterwards would waste the run.
 void check_writable(Arena *arena, const char *path);

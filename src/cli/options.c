@@ -47,7 +47,8 @@ static const struct {
     unsigned group;
     const char *help;
 } OPTIONS[OPTION_COUNT] = {
-    [GPU] = {"gpu", "NAME|FILE", TAKES_GPU, "A preset (default " DEFAULT_GPU "), or an INI file"},
+    [GPU] = {"gpu", "NAME|FILE", TAKES_GPU,
+             "A preset (default " DEFAULT_GPU "), an INI file, or a gpgpusim.config"},
     [SET] = {"set", "KEY=VALUE", TAKES_GPU, "Override one parameter; repeatable"},
     [PLUGIN] = {"plugin", "FILE", TAKES_GPU | TAKES_JSON,
                 "Load mechanisms from a .c or .so file; repeatable"},
@@ -243,12 +244,21 @@ void expect_no_more(Options *options)
         refuse("unexpected argument '%s'\nusage: simtlab %s", *options->rest, options->usage);
 }
 
+void print_remarks(const Config *config)
+{
+    Words remarks = config_remarks(config);
+    EACH (remark, remarks)
+        fprintf(stderr, "simtlab: note: %s\n", *remark);
+}
+
 Config *load_config(const Options *options)
 {
     Config *config = config_create(options->arena);
     Error error;
     if (!config_load(config, options->gpu, &error))
         refuse("%s", error.message);
+    if (!options->quiet)
+        print_remarks(config);
     EACH (setting, options->settings)
         if (!config_assign(config, *setting, &error))
             refuse("%s", error.message);

@@ -38,7 +38,7 @@ typedef enum {
 
 static const CommandFlag FLAGS[SWEEP_FLAG_COUNT + 1] = {
     [PROGRAM] = {"program", "'PROGRAM ARGS'", "Repeatable; 'NAME: PROGRAM ARGS' names it"},
-    [GPU] = {"gpu", "A,B", "Presets or INI files (default " DEFAULT_GPU "); repeatable"},
+    [GPU] = {"gpu", "A,B", "Presets or files (default " DEFAULT_GPU "); repeatable"},
     [SET] = {"set", "KEY=A,B", "A parameter's values; repeatable, for every combination"},
     [VARIANT] = {"variant", "'NAME: K=V K=V'", "Settings that go together; repeatable"},
     [VARY] = {"vary", "NAME=A,B", "Values for {NAME} in the programs' arguments"},

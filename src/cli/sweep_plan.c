@@ -91,6 +91,8 @@ static void check_gpus(Planner *planner)
         Error error;
         if (!config_load(config, *gpu, &error))
             refuse("%s", error.message);
+        if (!planner->sweep->quiet)
+            print_remarks(config);
         const char *name = config_text(config, parameter_named("gpu.name"));
         EACH (other, planner->gpus)
             if (strcmp(other->name, name) == 0)
