@@ -39,7 +39,7 @@ static void import_clocks(Import *import)
     for (unsigned i = 0; i < COUNT_OF(KEYS); i++) {
         char *end;
         double mhz = strtod(fields.text[i], &end);
-        if (*end || !(mhz > 0 && mhz < INT32_MAX) || fields.count != COUNT_OF(KEYS)) {
+        if (*end || !(mhz > 0 && mhz < INT32_MAX)) {
             option_refuse(import, option, "takes CORE:NETWORK:L2:DRAM in MHz, not '%s'",
                           option->value);
             return;
@@ -48,6 +48,8 @@ static void import_clocks(Import *import)
         if (option_sets(import, option, KEYS[i], whole) == whole && (double)whole != mhz)
             option_falls_short(import, option, "%s is rounded to %" PRIu64, KEYS[i], whole);
     }
+    if (fields.count > COUNT_OF(KEYS))
+        option_falls_short(import, option, "there are only four clocks");
 }
 
 static void import_capacity(Import *import)

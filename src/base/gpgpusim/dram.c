@@ -23,7 +23,7 @@ typedef enum {
     FIELDS
 } Field;
 
-// In the order that they have when they are not named. Those for bank groups can be left out.
+// In the order that they have when they are not named. Early versions stopped before WR.
 static const struct {
     const char *name, *key;
 } TIMINGS[FIELDS] = {
@@ -33,7 +33,8 @@ static const struct {
     {"CCDL", NULL},        {"RTPL", NULL},
 };
 
-static void read_timings(Import *import, Option *option, uint64_t values[FIELDS])
+// Returns a bit for each that is given.
+static uint64_t read_timings(Import *import, Option *option, uint64_t values[FIELDS])
 {
     Fields fields = option_split(import, option->value, ":; ");
     bool named = strchr(option->value, '=');
@@ -51,9 +52,10 @@ static void read_timings(Import *import, Option *option, uint64_t values[FIELDS]
             option_falls_short(import, option, "%s is unknown", fields.text[i]);
         }
     }
-    for (Field field = 0; field < GROUPS; field++)
+    for (Field field = 0; field < (named ? GROUPS : WR); field++)
         if (!(given & simtlab_bit(field)))
             option_refuse(import, option, "lacks %s", TIMINGS[field].name);
+    return given;
 }
 
 static void import_timings(Import *import, uint64_t burst_cycles)
@@ -61,9 +63,9 @@ static void import_timings(Import *import, uint64_t burst_cycles)
     Option *option = option_take(import, "dram_timing_opt");
     if (option) {
         uint64_t values[FIELDS] = {0};
-        read_timings(import, option, values);
+        uint64_t given = read_timings(import, option, values);
         for (Field field = 0; field < FIELDS; field++)
-            if (TIMINGS[field].key)
+            if (TIMINGS[field].key && given & simtlab_bit(field))
                 option_sets(import, option, TIMINGS[field].key, values[field]);
         // GPGPU-Sim has no refresh, and a fixed gap after a read.
         import_select(import, "dram.refi", "0");

@@ -13,8 +13,8 @@ static const char *const TRACE_FILES[] = {"trace.config", "gpgpusim.trace.config
 
 // Every whole configuration has these, at intervals from its start to its end.
 static const char *const LANDMARKS[] = {
-    "n_clusters",   "n_mem",     "clock_domains",  "shader_core_pipeline",
-    "num_sp_units", "cache:il1", "dram_scheduler", "dram_timing_opt",
+    "n_clusters", "n_mem",          "clock_domains",   "shader_core_pipeline",
+    "cache:il1",  "dram_scheduler", "dram_timing_opt",
 };
 
 static bool has_trace_options(const Import *import)
