@@ -123,7 +123,7 @@ static bool load(Config *config, Arena *arena, const char *gpu, const char *fold
         if (!gpgpusim_load(config, arena, path, text, error))
             return false;
         name_after_file(config, arena, path);
-        return true;
+        return config_set(config, gpu_checked.key, NOT_CHECKED, error);
     }
     Settings settings = {0};
     if (!read_settings(arena, path, text, &settings, error))

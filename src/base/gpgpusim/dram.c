@@ -148,10 +148,10 @@ static void read_mapping(Import *import, Option *option)
     }
     if (bits != ADDRESS_BITS)
         option_refuse(import, option, "has %u address bits, not %d", bits, ADDRESS_BITS);
-    else if (device >= ADDRESS_BITS || columns >= ADDRESS_BITS)
+    if (device >= ADDRESS_BITS || columns >= ADDRESS_BITS) {
         option_refuse(import, option, "does not say which bits choose the channel");
-    if (import->failed)
         return;
+    }
     option_sets(import, option, "memory.interleave", simtlab_bit((unsigned)device));
     option_sets(import, option, "dram.row", simtlab_bit(columns));
     option_falls_short(import, option, "bank bits come above all of the column bits");

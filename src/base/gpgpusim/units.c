@@ -124,7 +124,8 @@ static void set_rate(Import *import, Kind kind, Figure units, Figure interval, u
     uint64_t count = smaller(smaller(busy, all_lanes), import_setting(import, "core.schedulers"));
     Option *source = interval.source ? interval.source : units.source;
     option_sets(import, source, key_of(import, kind, "units"), count);
-    uint64_t lanes = option_sets(import, source, lanes_key, smaller(all_lanes / count, warp));
+    uint64_t lanes =
+        option_sets(import, source, lanes_key, smaller(all_lanes / larger(count, 1), warp));
     if (count * cycles != busy * divide_up(warp, lanes))
         option_falls_short(import, count < busy && units.source ? units.source : source,
                            "the nearest rate is %" PRIu64 " x %" PRIu64 " %s lanes", count, lanes,
