@@ -37,12 +37,13 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libelf libzstd liblz4 jansson inih)
 pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 find_library(LIBIBERTY iberty REQUIRED)
 
 # Everything but the API faces and the command line. Each policy registers itself, so these are
 # linked as objects: an archive would drop the files that nothing refers to.
 file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
-list(FILTER SOURCES EXCLUDE REGEX "/src/(cli|api/cudart|api/cuda|api/nvrtc|exec/handlers)/")
+list(FILTER SOURCES EXCLUDE REGEX "/src/(cli|api/cudart|api/cuda|api/nvrtc|exec/handlers|exec/replay|front/trace)/")
 add_library(core OBJECT ${SOURCES})
 add_library(simulator INTERFACE)
 target_link_libraries(core PRIVATE PkgConfig::LIBRARIES)
@@ -75,12 +76,17 @@ set_target_properties(simtlab PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINAR
 
 include(cmake/apis.cmake)
 
+# Apart, so that simulated programs need not load libarchive.
+file(GLOB TRACE_SOURCES CONFIGURE_DEPENDS src/front/trace/*.c src/exec/replay/*.c)
+add_library(traces OBJECT ${TRACE_SOURCES})
+target_link_libraries(traces PUBLIC PkgConfig::LIBARCHIVE)
+
 file(GLOB COMMANDS CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(cli ${COMMANDS})
 set_target_properties(cli PROPERTIES OUTPUT_NAME simtlab)
 target_compile_definitions(cli PRIVATE SIMTLAB_VERSION="${PROJECT_VERSION}"
                                        SIMTLAB_BUILD_NVCC="${SIMTLAB_CUDA}/bin/nvcc")
-target_link_libraries(cli PRIVATE simulator PkgConfig::LIBEDIT)
+target_link_libraries(cli PRIVATE simulator traces PkgConfig::LIBEDIT)
 target_link_options(cli PRIVATE "LINKER:--dynamic-list=${CMAKE_SOURCE_DIR}/cmake/plugins.list")
 add_dependencies(cli cudart13 cudart12 cuda nvrtc_line_info)
 

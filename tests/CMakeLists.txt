@@ -8,7 +8,7 @@ file(GLOB UNIT_SOURCES CONFIGURE_DEPENDS unit/*.c)
 add_executable(unit_tests ${UNIT_SOURCES})
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(unit_tests PRIVATE -O1 -fno-lto)
-target_link_libraries(unit_tests PRIVATE simulator PkgConfig::TEST_LIBRARIES)
+target_link_libraries(unit_tests PRIVATE simulator traces PkgConfig::TEST_LIBRARIES)
 
 # The unit tests log the opcodes that they run, and one more then looks for any that is missing.
 set(LOG "${CMAKE_CURRENT_BINARY_DIR}/opcodes.log")

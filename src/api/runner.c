@@ -259,17 +259,12 @@ Advance runner_advance(Runner *runner, const Work *goal, uint64_t until, bool (*
     return system->failure.kind ? ADVANCE_FAILED : result;
 }
 
-ErrorKind runner_launch(Runner *runner, const Launch *launch)
+ErrorKind runner_run(Runner *runner, Work *work)
 {
     System *system = runner->device->system;
-    Error error;
-    Work *work = simtlab_launch_work(runner->device, launch, FROM_STREAM, &error);
-    if (!work) {
-        runner_report(runner, &error);
-        return error.kind;
-    }
     if (runner->launching)
         runner->launching(runner->context);
+    runner->launching = NULL;
     work->stream = 1; // as if in the default stream
     simtlab_work_submit(work);
     if (runner_advance(runner, NULL, NEVER, NULL) == ADVANCE_STALLED) {
@@ -277,4 +272,14 @@ ErrorKind runner_launch(Runner *runner, const Launch *launch)
         runner_settle(runner);
     }
     return runner->signal ? ERROR_INTERRUPTED : system->failure.kind;
+}
+
+ErrorKind runner_launch(Runner *runner, const Launch *launch)
+{
+    Error error;
+    Work *work = simtlab_launch_work(runner->device, launch, FROM_STREAM, &error);
+    if (work)
+        return runner_run(runner, work);
+    runner_report(runner, &error);
+    return error.kind;
 }

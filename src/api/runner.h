@@ -28,7 +28,7 @@ typedef struct {
     bool failure_reported, journal_failed;
     uint64_t last_report; // a hash, so that a launch which fails in a loop is reported once
     int signal;           // that interrupted it, for the caller to pass on
-    // Optional. Called by runner_launch once its launch is known to fit.
+    // Optional. Called before the first work that runner_run or runner_launch runs.
     void (*launching)(const void *context);
     const void *context;
 } Runner;
@@ -48,7 +48,9 @@ bool runner_has_caught_signal(void);
 // Reports the system's failure, if it has a new one, and brings the journal up to date.
 void runner_settle(Runner *runner);
 void runner_report(Runner *runner, const Error *error);
-// Runs one launch to its end. Returns the kind of error that it has reported, or ERROR_NONE.
+// Each runs one thing to its end, and returns the kind of error that it has reported, or
+// ERROR_NONE.
+ErrorKind runner_run(Runner *runner, Work *work);
 ErrorKind runner_launch(Runner *runner, const Launch *launch);
 
 #endif

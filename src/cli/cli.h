@@ -6,7 +6,15 @@
 
 #include "api/runner.h"
 
-enum { TAKES_GPU = 1, TAKES_RUN = 2, TAKES_KERNEL = 4, TAKES_JSON = 8, TAKES_DEBUG = 16 };
+enum {
+    TAKES_GPU = 1,
+    TAKES_RUN = 2,
+    TAKES_KERNEL = 4,
+    TAKES_JSON = 8,
+    TAKES_DEBUG = 16,
+    TAKES_PTX = 32,
+    TAKES_TRACE = 64,
+};
 
 // A command for the debugger, or a file of them.
 typedef struct {

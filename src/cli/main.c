@@ -16,10 +16,16 @@ static const struct {
      "run [OPTIONS] PROGRAM [ARGS...]\n"
      "       simtlab run [OPTIONS] FILE.cu [ARGS...]\n"
      "       simtlab run [OPTIONS] FILE.ptx --kernel NAME --grid X,Y,Z --block X,Y,Z --arg ...",
-     TAKES_GPU | TAKES_RUN | TAKES_KERNEL, command_run},
+     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX, command_run},
+    {"replay", "Time an Accel-Sim SASS trace on a simulated GPU",
+     "replay [OPTIONS] kernelslist.g\n"
+     "       simtlab replay [OPTIONS] FOLDER|FOLDER.tar.xz|KERNEL.traceg\n\n"
+     "Tracer versions 1.2 to 5 are read, plain or compressed with xz, gzip or zstd.\n"
+     "A trace has no values, so --check and the mechanisms that need them are refused.",
+     TAKES_GPU | TAKES_RUN | TAKES_TRACE, command_run},
     {"debug", "Run one under a prompt that stops, steps and shows the cores' state",
      "debug [OPTIONS] PROGRAM|FILE.cu|FILE.ptx [ARGS...]",
-     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_DEBUG, command_debug},
+     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX | TAKES_DEBUG, command_debug},
     {"sweep", "Run programs on GPUs with every combination of values, into one CSV",
      "sweep [OPTIONS] [PROGRAM [ARGS...]]\n"
      "       simtlab sweep FILE.ini [OPTIONS]",

@@ -14,7 +14,9 @@
 #include "api/debug/debugger.h"
 #include "api/plugins.h"
 #include "base/text.h"
+#include "cli/replay.h"
 #include "cli/report.h"
+#include "front/trace/files.h"
 #include "observe/verdict/verdict.h"
 
 typedef struct {
@@ -125,7 +127,8 @@ static void on_launching(const void *options)
     create_recordings(options);
 }
 
-static Ending run_kernel(Options *options, const Config *config, const char *path)
+// A PTX file or a trace has no host program, and so runs in this process.
+static Ending run_here(Options *options, const Config *config, const char *path)
 {
     double started = host_seconds();
     Runner runner;
@@ -135,9 +138,10 @@ static Ending run_kernel(Options *options, const Config *config, const char *pat
     Error error;
     if (!runner_start_recording(&runner, &options->recording, &error))
         refuse("%s", error.message);
-    Ending ending = {.status = run_bare_ptx(options, &runner, path)};
+    bool is_trace = options->groups & TAKES_TRACE;
+    Ending ending = {.status = (is_trace ? replay_trace : run_bare_ptx)(options, &runner, path)};
     runner_find_leaks(&runner);
-    if (ending.status != EXIT_REFUSED)
+    if (!runner.launching)
         runner_end_recording(&runner);
     ending.journal = runner.journal;
     ending.signal = runner.signal;
@@ -234,8 +238,11 @@ int command_run(Options *options)
     const char *target = options->rest[0];
     if (!target)
         refuse("nothing to run\nusage: simtlab %s", options->usage);
-    bool is_ptx = has_suffix(target, ".ptx");
-    if (is_ptx) {
+    bool is_trace = options->groups & TAKES_TRACE;
+    if (!is_trace && is_trace_name(target) && !find_program(options->arena, target))
+        refuse("%s looks like a trace, which is for 'simtlab replay'", target);
+    bool runs_here = is_trace || has_suffix(target, ".ptx");
+    if (runs_here) {
         options->rest++;
         expect_no_more(options);
     } else if (options->kernel || options->grid || options->block || options->shared ||
@@ -243,6 +250,8 @@ int command_run(Options *options)
         refuse("--kernel, --grid, --block, --shared, --arg and --print are for a .ptx file");
     }
     const Config *config = load_config(options);
+    if (is_trace)
+        check_replayable(options, config);
     if (options->stats && strcmp(options->stats, "-") == 0)
         options->stats = "/dev/stdout";
     if (options->report && strcmp(options->report, "-") == 0)
@@ -256,7 +265,7 @@ int command_run(Options *options)
 
     if (options->groups & TAKES_DEBUG)
         debug_begin(options, config);
-    Ending ending = is_ptx ? run_kernel(options, config, target) : run_program(options, config);
+    Ending ending = runs_here ? run_here(options, config, target) : run_program(options, config);
     if (options->groups & TAKES_DEBUG)
         debug_end(ending.signal);
     if (!end_recordings() && ending.journal.verdict != VERDICT_REFUSED) {

@@ -57,7 +57,7 @@ static Words command_for(const Options *options, const WhatIf *plan, const char 
 {
     Words words = {0};
     PUSH(options->arena, words, "simtlab");
-    PUSH(options->arena, words, "run");
+    PUSH(options->arena, words, options->groups & TAKES_TRACE ? "replay" : "run");
     EACH (plugin, options->plugins)
         add_option(options, &words, "plugin", *plugin);
     add_option(options, &words, "gpu", options->gpu);
@@ -72,7 +72,7 @@ static Words command_for(const Options *options, const WhatIf *plan, const char 
     EACH (argument, options->arguments)
         add_option(options, &words, "arg", *argument);
     PUSH(options->arena, words, "--");
-    if (!options->rest[0]) // a PTX file's name has been read
+    if (!options->rest[0]) // the name of a PTX file or a trace has been read
         PUSH(options->arena, words, plan->target);
     for (char **word = options->rest; *word; word++)
         PUSH(options->arena, words, *word);

@@ -5,6 +5,9 @@
 #include "exec/inspector.h"
 #include "exec/watch.h"
 
+SIMTLAB_SWITCH(steers, "replay.steer", "false",
+               "Let even the divergence models of real GPUs reorder a trace's lanes, as others do");
+
 static void compute(Warp *warp, const Instruction *instruction, SimtlabLanes lanes)
 {
     Handler *handler = warp->grid->handlers[instruction->op];

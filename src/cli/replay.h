@@ -1,0 +1,12 @@
+// Runs the copies and launches of an Accel-Sim trace.
+#ifndef CLI_REPLAY_H
+#define CLI_REPLAY_H
+
+#include "cli/cli.h"
+
+// Refuses the options and the settings that need more than a trace holds.
+void check_replayable(const Options *options, const Config *config);
+// Returns the exit status.
+int replay_trace(Options *options, Runner *runner, const char *path);
+
+#endif
