@@ -78,7 +78,7 @@ static uint64_t local_start_of(const TracedCode *code)
     return code->local_end ? code->local_start - code->local_start % LOCAL_CHUNK : 0;
 }
 
-static void update_program(TracedKernel *kernel, const TraceHeader *header)
+static void update_program(const Config *config, TracedKernel *kernel, const TraceHeader *header)
 {
     if (!kernel->code->changed)
         return;
@@ -87,7 +87,8 @@ static void update_program(TracedKernel *kernel, const TraceHeader *header)
     function->architecture = (unsigned)header->architecture;
     function->symbol = NEW(arena, Symbol);
     *function->symbol = (Symbol){.name = kernel->name, .function = function};
-    Program *program = compile_traced(arena, function, (unsigned)header->registers);
+    Target target = target_of(config);
+    Program *program = compile_traced(arena, function, (unsigned)header->registers, &target);
     program->local_bytes = (unsigned)(kernel->code->local_end - local_start_of(kernel->code));
     if (kernel->program && kernel->program->code.count == program->code.count)
         program->code_address = kernel->program->code_address;
@@ -150,7 +151,7 @@ static ErrorKind run_kernel(Replayer *replayer, TracedKernel *kernel, const Trac
                   kernel->code->irregularity, model->name);
         return fail(replayer);
     }
-    update_program(kernel, header);
+    update_program(config, kernel, header);
     Replay replay = {REPLAY_SOURCE, header, kernel->code, spool, local_start_of(kernel->code),
                      keeps_order};
     Launch launch = launch_of(kernel, &replay);
@@ -224,4 +225,25 @@ int replay_trace(Options *options, Runner *runner, const char *path)
     if (kind == ERROR_REFUSED)
         journal_add(&runner->journal, json_pack("{s:i}", "verdict", VERDICT_REFUSED));
     return 0;
+}
+
+Words trace_inputs(Arena *arena, const char *path)
+{
+    Error error;
+    TraceList list;
+    Words inputs = {0};
+    if (is_trace_archive(path)) {
+        PUSH(arena, inputs, path);
+        return inputs;
+    }
+    TraceFiles *files = files_open(arena, path, &error);
+    if (!files || !read_list(arena, files, &list, &error))
+        refuse("%s", error.message);
+    if (files_list(files))
+        PUSH(arena, inputs, files_list(files));
+    EACH (listed, list)
+        if (listed->kind == LISTED_KERNEL)
+            PUSH(arena, inputs, listed->text);
+    files_close(files);
+    return inputs;
 }

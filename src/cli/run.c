@@ -16,7 +16,6 @@
 #include "base/text.h"
 #include "cli/replay.h"
 #include "cli/report.h"
-#include "front/trace/files.h"
 #include "observe/verdict/verdict.h"
 
 typedef struct {

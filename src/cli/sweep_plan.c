@@ -9,6 +9,7 @@
 #include "api/plugins.h"
 #include "base/bits.h"
 #include "base/text.h"
+#include "cli/replay.h"
 #include "cli/sweep.h"
 
 enum { MOST_RUNS = 100000 };
@@ -105,7 +106,7 @@ static void check_gpus(Planner *planner)
 static const char *locate(Arena *arena, const SweptProgram *program, const char *name)
 {
     const char *beside = path_from(arena, program->folder, name);
-    bool is_source = has_suffix(name, ".cu") || has_suffix(name, ".ptx");
+    bool is_source = has_suffix(name, ".cu") || has_suffix(name, ".ptx") || is_trace_name(name);
     const char *path = is_source || strchr(name, '/') ? NULL : find_program(arena, name);
     if (path)
         return path;
@@ -121,6 +122,13 @@ static const char *locate(Arena *arena, const SweptProgram *program, const char 
 static const Inputs *program_inputs(Planner *planner, const Config *config, const char *path)
 {
     Arena *arena = planner->sweep->arena;
+    if (is_trace_name(path)) {
+        const Inputs *inputs = planner->shared;
+        Words files = trace_inputs(arena, path);
+        EACH (file, files)
+            inputs = with_input(&planner->hasher, inputs, *file);
+        return inputs;
+    }
     if (!has_suffix(path, ".cu"))
         return with_input(&planner->hasher, planner->shared, path);
     const char *key =

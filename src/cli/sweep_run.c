@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cli/draft.h"
+#include "cli/replay.h"
 #include "cli/sweep.h"
 
 enum { GRACE_SECONDS = 2, LONGEST_MESSAGE = 300, SIGNAL_BASE = 128 };
@@ -86,7 +87,7 @@ static int create_anew(Arena *arena, const Run *run, const char *name)
 static Words command_of(const Sweep *sweep, const Plan *plan, const Run *run)
 {
     Arena *arena = sweep->arena;
-    const char *start[] = {plan->simtlab, "run",
+    const char *start[] = {plan->simtlab, is_trace_name(run->command.items[0]) ? "replay" : "run",
                            "--gpu",       path_from(arena, run->folder, "gpu.ini"),
                            "--stats",     path_from(arena, run->folder, "stats.json")};
     Words words = {0};

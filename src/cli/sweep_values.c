@@ -60,13 +60,15 @@ Words split_command(Arena *arena, const char *text, const char *origin)
     return words;
 }
 
-// "bench/spmv.cu 2" is called "spmv 2".
+// "bench/spmv.cu 2" is called "spmv 2". Lists of kernels all have one name, so their folders serve.
 static const char *name_of_command(Arena *arena, Words command)
 {
     const char *slash = strrchr(command.items[0], '/');
     const char *name = slash ? slash + 1 : command.items[0];
     if (has_suffix(name, ".cu") || has_suffix(name, ".ptx"))
         name = trim_text(arena, name, strrchr(name, '.'));
+    if (slash && slash > command.items[0] && has_suffix(name, ".g"))
+        name = trim_text(arena, command.items[0], slash);
     for (unsigned i = 1; i < command.count; i++)
         name = arena_format(arena, "%s %s", name, command.items[i]);
     return name;

@@ -1,5 +1,6 @@
 // Finishes code that came from a trace. It is machine code already, so no pass changes it.
 #include "base/text.h"
+#include "compile/control.h"
 #include "compile/passes.h"
 
 static unsigned registers_used(const Program *program)
@@ -23,20 +24,22 @@ static void turn_into_jump(Instruction *instruction)
     instruction->timing.kind = SIMTLAB_JUMPS;
 }
 
-Program *compile_traced(Arena *arena, const Function *kernel, unsigned registers)
+Program *compile_traced(Arena *arena, const Function *kernel, unsigned registers,
+                        const Target *target)
 {
     Program *program = NEW(arena, Program);
     program->kernel = kernel;
     program->arena = arena;
     program->name = demangle(arena, kernel->symbol->name, true);
-    Unit unit = {.arena = arena, .function = *kernel};
+    Unit unit = {.arena = arena, .function = *kernel, .target = target};
+    EACH (instruction, unit.function.code)
+        if (instruction->placement == SIMTLAB_UNIT_UNIFORM + 1 && !target->has_uniform_unit)
+            instruction->placement = SIMTLAB_UNIT_INT + 1;
     assemble(arena, program, &unit, 1);
     program->registers = (unsigned)larger(registers, registers_used(program));
-    EACH (instruction, program->code) {
-        if (instruction->op == OP_CALL || instruction->op == OP_RET)
+    EACH (instruction, program->code)
+        if (changes_function(instruction))
             turn_into_jump(instruction);
-        if (has_flag(instruction, FLAG_UNIFORM) && !instruction->timing.write_count)
-            instruction->timing.unit = SIMTLAB_UNIT_CONTROL;
-    }
+    set_control_bits(program, target);
     return program;
 }

@@ -50,7 +50,7 @@ static const char *last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
-static bool is_archive(const char *path)
+bool is_trace_archive(const char *path)
 {
     return has_plain_suffix(path, ".tar") || has_suffix(path, ".tgz") || has_suffix(path, ".txz") ||
            has_suffix(path, ".zip");
@@ -61,22 +61,9 @@ static bool is_kernel_file(const char *path)
     return has_plain_suffix(path, ".traceg") || has_plain_suffix(path, ".trace");
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 bool is_trace_name(const char *path)
 {
-    return is_archive(path) || is_kernel_file(path) || has_plain_suffix(path, ".g");
-}
-
-const char *trace_home(Arena *arena, const char *path)
-{
-    if (is_archive(path) || is_kernel_file(path) || is_folder(path))
-        return path;
-    return arena_format(arena, "%.*s.", (int)(last_part(path) - path), path);
+    return is_trace_archive(path) || is_kernel_file(path) || has_plain_suffix(path, ".g");
 }
 
 // The filters are named one by one, since some others run programs.
@@ -166,7 +153,7 @@ TraceFiles *files_open(Arena *arena, const char *path, Error *error)
         found = REFUSE(error, "cannot read %s: %s", path, strerror(errno));
     else if (S_ISDIR(status.st_mode))
         found = find_list_in_folder(files, error);
-    else if (is_archive(path))
+    else if (is_trace_archive(path))
         found = list_members(files, error);
     else if (!is_kernel_file(path))
         files->list = path;

@@ -20,8 +20,7 @@ typedef struct {
 
 // Whether a name looks like a list of kernels, one kernel's trace, or an archive.
 bool is_trace_name(const char *path);
-// The file or folder that holds all of the trace at `path`.
-const char *trace_home(Arena *arena, const char *path);
+bool is_trace_archive(const char *path);
 
 // `path` is one of those three, or a folder with a list in it.
 TraceFiles *files_open(Arena *arena, const char *path, Error *error);

@@ -118,7 +118,6 @@ Function *lay_out_code(Arena *arena, TracedCode *code)
     for (uint32_t pc = 0; pc < length; pc++)
         all[pc] = layout.at.items[pc] ? instruction_for(arena, &layout, layout.at.items[pc], source)
                                       : (Instruction){.op = OP_NOP,
-                                                      .flags = ONLY(FLAG_UNIFORM),
                                                       .spelling = "(untraced)",
                                                       .ptx_file = all[pc - 1].ptx_file,
                                                       .ptx_line = all[pc - 1].ptx_line,

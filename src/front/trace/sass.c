@@ -14,7 +14,8 @@ enum {
     TWO_RESULTS = 8,
     TWO_RESULTS_FROM_VOLTA = 16,
     NO_UNIT = 32,
-    UNTRACED = 64, // what it does depends on operands that the trace lacks
+    UNIFORM = 64,
+    UNTRACED = 128, // what it does depends on operands that the trace lacks
 };
 
 enum { VOLTA = 70, WORD_BITS = 32, WARPGROUP_ROWS = 16, WIDEST_PRODUCT = 256 };
@@ -296,10 +297,8 @@ static bool decode_modifiers(Decoder *decoder, const SassInstruction *sass, cons
         *caveat = "has no addresses in a trace, so it is timed as a hit in the texture cache";
         break;
     case OP_NOP:
-        if (has(decoder, "S")) { // Kepler's SYNC
+        if (has(decoder, "S")) // Kepler's SYNC
             instruction->op = OP_BRA;
-            instruction->flags = 0;
-        }
         break;
     default:
         break;
@@ -350,7 +349,9 @@ bool decode_sass(Arena *arena, const Lines *lines, const TraceHeader *header,
     *instruction = (Instruction){.op = row->op,
                                  .type = row->type,
                                  .space = row->space,
-                                 .flags = row->traits & NO_UNIT ? ONLY(FLAG_UNIFORM) : 0,
+                                 .placement = row->traits & NO_UNIT   ? SIMTLAB_UNIT_CONTROL + 1
+                                              : row->traits & UNIFORM ? SIMTLAB_UNIT_UNIFORM + 1
+                                                                      : 0,
                                  .spelling = sass->mnemonic};
     *caveat = row->traits & UNTRACED
                   ? "depends on operands that a trace lacks, so it takes only its issue slot"

@@ -4,7 +4,7 @@
 
 #include "front/trace/syntax.h"
 
-// Its registers are physical, and a jump has no target yet. One that needs no unit is FLAG_UNIFORM.
+// Its registers are physical, and a jump has no target yet.
 // `caveat` is set to what the trace does not say about it, or to NULL.
 bool decode_sass(Arena *arena, const Lines *lines, const TraceHeader *header,
                  const SassInstruction *sass, Instruction *instruction, const char **caveat);
