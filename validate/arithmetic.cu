@@ -195,7 +195,7 @@ template <class Work> static double cycles_an_instruction(double warps)
 
 // clpeak's peaks: every core runs pairs of values that feed each other.
 
-constexpr int PAIRS = 4, PEAK_TRIP = 64;
+constexpr int PAIRS = 4, PEAK_TRIP = 256;
 
 template <class T> __global__ void __launch_bounds__(1024) peak(T seed, int trips, T *out)
 {
@@ -224,8 +224,8 @@ template <class T> static double peak_rate()
     auto launch = [&](int trips) {
         peak<T><<<core_count(), largest_block()>>>(3, trips, out.data);
     };
-    launch(0);
-    return 2e-9 * PEAK_TRIP * core_count() * largest_block() / seconds_each(1, 3 * scale, launch);
+    peak<T><<<core_count(), 32>>>(3, 1, out.data); // fills the instruction caches
+    return 2e-9 * PEAK_TRIP * core_count() * largest_block() / seconds_each(1, scale, launch);
 }
 
 int main(int argc, char **argv)

@@ -19,12 +19,13 @@ struct Arrays {
         return std::min(wanted, free / (COUNT + 1)) >> 21 << 21;
     }
 
-    // What the pins can move in 16 microseconds, which spans several refreshes.
+    // What the pins can move in 16 microseconds, which spans several refreshes; more on a slow
+    // card.
     static size_t sample_bytes()
     {
         double peak = 2e3 * attribute(cudaDevAttrMemoryClockRate) *
                       attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
-        return peak * 16e-6 * scale;
+        return std::max(peak * 16e-6, 16e6) * scale;
     }
 
     double *take(size_t elements)
@@ -121,6 +122,11 @@ __global__ void fetch_vectors(const float4 *in, float *out)
     out[blockIdx.x * FETCH_BLOCK + threadIdx.x] = sum;
 }
 
+__global__ void nothing()
+{
+}
+
+// One wave of these blocks is a whole sample, so this takes off only the cost of a launch.
 static double peak_read()
 {
     constexpr size_t BLOCK_BYTES = FETCH_BLOCK * FETCHES * sizeof(float4);
@@ -130,8 +136,9 @@ static double peak_read()
         fetch_vectors<<<blocks, FETCH_BLOCK>>>((float4 *)in, (float *)(in + arrays.length));
     };
     launch(l2_bytes() * 5 / 4 / BLOCK_BYTES + 1);
-    size_t more = Arrays::sample_bytes() / BLOCK_BYTES + core_count();
-    return BLOCK_BYTES / seconds_each(2 * core_count(), more, launch) / 1e9;
+    size_t blocks = 2 * Arrays::sample_bytes() / BLOCK_BYTES;
+    double taken = seconds([&] { launch(blocks); }) - seconds([] { nothing<<<1, 1>>>(); });
+    return blocks * BLOCK_BYTES / taken / 1e9;
 }
 
 // The Accel-Sim tuner's: one wave of blocks adds five arrays into a sixth, each twice the L2's

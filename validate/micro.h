@@ -84,11 +84,13 @@ template <class T> struct Buffer {
     }
 };
 
-// Reads the core's clock once the whole block has arrived.
+// Reads the core's clock after the whole block has arrived, and before any of it has gone on.
 __device__ inline long long block_clock()
 {
     __syncthreads();
-    return clock64();
+    long long now = clock64();
+    __syncthreads();
+    return now;
 }
 
 // The mean of the cycles that each block of a launch reports.
