@@ -6,7 +6,7 @@ bool is_wall(const Instruction *instruction)
     if (class == CLASS_SPECIAL)
         return instruction->op != OP_SPECIAL || instruction->sources[0].value >= SPECIAL_CLOCK;
     if (class <= CLASS_ATOMIC)
-        return instruction->op != OP_NOP && class < CLASS_LOAD && !instruction->result_count;
+        return instruction->op != OP_NOP && instruction->op != OP_CONVERGE && class < CLASS_LOAD && !instruction->result_count;
     return class != CLASS_SHUFFLE && class != CLASS_WARP && class != CLASS_MATRIX &&
            class != CLASS_MATRIX_MOVE && class != CLASS_TEXTURE;
 }

@@ -11,11 +11,12 @@ enum { MOST_STEPS = 26 };
 // Each word of a recipe is a step: a letter for its unit, then what it reads. Those are the
 // operands x and y, and earlier steps, lettered from a. The units are:
 //   I integer   M multiplier   F float   D double   S special-function
-// J is a jump over the path for operands at the ends of the range, which is never run here.
+// J is a jump over the slow path, which reworks what it reads. Hardware takes that for operands at
+// either end of the range, and here a lane does if x is zero.
 typedef struct {
     Opcode op;
     Type type;
-    bool keeps_subnormals; // it is for the form without .ftz
+    enum { ALWAYS, WITH_SUBNORMALS, BY_CONSTANT } when;
     const char *name, *steps;
 } Recipe;
 
@@ -24,33 +25,38 @@ typedef struct {
 #define SCALED "Ix Fxa Sb Fc"
 
 static const Recipe RECIPES[] = {
-    {OP_DIV, TYPE_U32, false, "div.step", UNSIGNED_DIVISION " Iy Iop"},
-    {OP_REM, TYPE_U32, false, "rem.step", UNSIGNED_DIVISION " Io"},
-    {OP_DIV, TYPE_S32, false, "div.step", SIGNED_DIVISION " Iy Ist"},
-    {OP_REM, TYPE_S32, false, "rem.step", SIGNED_DIVISION " Is"},
-    {OP_FDIV, TYPE_F32, false, "div.step", "Sy Sxy Fay Fac Fdx Feyx Jb Ff"},
-    {OP_FRCP, TYPE_F32, false, "rcp.step", "Ix Ia Jb Sx Fdx Fe Ff"},
-    {OP_FSQRT, TYPE_F32, false, "sqrt.step", "Sx Ix Jb Fax Fa Fdx Fef"},
-    {OP_FDIV, TYPE_F64, false, "div.step", "Sy Ia Dby Dc Dbd Dey Def Dgx Dhyx Ix Jj Di"},
-    {OP_FRCP, TYPE_F64, false, "rcp.step", "Sx Ix Dax Dc Dad Dex Jb Df"},
-    {OP_FSQRT, TYPE_F64, false, "sqrt.step", "Sx Ix Da Dcx Dd Dad Daef Dgx Ig Dhx Jb Dij"},
-    {OP_DIV_FULL, TYPE_F32, false, "div.step", "Iy Fya Fxa Sb Fcd"},
-    {OP_DIV_APPROX, TYPE_F32, true, "div.step", "Iy Fya Fxa Sb Fcd"},
-    {OP_DIV_APPROX, TYPE_F32, false, "div.step", "Sy Fa"},
-    {OP_RCP_APPROX, TYPE_F32, true, "rcp.step", SCALED},
-    {OP_SQRT_APPROX, TYPE_F32, true, "sqrt.step", SCALED},
-    {OP_RSQRT, TYPE_F32, true, "rsqrt.step", SCALED},
-    {OP_LG2, TYPE_F32, true, "lg2.step", SCALED},
-    {OP_EX2, TYPE_F32, true, "ex2.step", SCALED},
-    {OP_SIN, TYPE_F32, false, "sin.step", "Fx Sa"},
-    {OP_COS, TYPE_F32, false, "cos.step", "Fx Sa"},
+    {OP_DIV, TYPE_U32, BY_CONSTANT, "div.step", "Mx Ia"},
+    {OP_REM, TYPE_U32, BY_CONSTANT, "rem.step", "Mx Ia Mb"},
+    {OP_DIV, TYPE_S32, BY_CONSTANT, "div.step", "Mx Ia Ib"},
+    {OP_REM, TYPE_S32, BY_CONSTANT, "rem.step", "Mx Ia Iab Mc"},
+    {OP_DIV, TYPE_U32, ALWAYS, "div.step", UNSIGNED_DIVISION " Iy Iop"},
+    {OP_REM, TYPE_U32, ALWAYS, "rem.step", UNSIGNED_DIVISION " Io"},
+    {OP_DIV, TYPE_S32, ALWAYS, "div.step", SIGNED_DIVISION " Iy Ist"},
+    {OP_REM, TYPE_S32, ALWAYS, "rem.step", SIGNED_DIVISION " Is"},
+    {OP_FDIV, TYPE_F32, ALWAYS, "div.step", "Sy Sxy Fay Fac Fdx Feyx Jf Ff"},
+    {OP_FRCP, TYPE_F32, ALWAYS, "rcp.step", "Ix Ia Jb Sb Fdx Fe Ff"},
+    {OP_FSQRT, TYPE_F32, ALWAYS, "sqrt.step", "Sx Ix Ja Fax Fa Fdx Fef"},
+    {OP_FDIV, TYPE_F64, ALWAYS, "div.step", "Sy Ia Dby Dc Dbd Dey Def Dgx Dhyx Ix Ji Di"},
+    {OP_FRCP, TYPE_F64, ALWAYS, "rcp.step", "Sx Ix Dax Dc Dad Dex Jf Df"},
+    {OP_FSQRT, TYPE_F64, ALWAYS, "sqrt.step", "Sx Ix Da Dcx Dd Dad Daef Dgx Ig Dhx Jj Dij"},
+    {OP_DIV_FULL, TYPE_F32, ALWAYS, "div.step", "Iy Fya Fxa Sb Fcd"},
+    {OP_DIV_APPROX, TYPE_F32, WITH_SUBNORMALS, "div.step", "Iy Fya Fxa Sb Fcd"},
+    {OP_DIV_APPROX, TYPE_F32, ALWAYS, "div.step", "Sy Fa"},
+    {OP_RCP_APPROX, TYPE_F32, WITH_SUBNORMALS, "rcp.step", SCALED},
+    {OP_SQRT_APPROX, TYPE_F32, WITH_SUBNORMALS, "sqrt.step", SCALED},
+    {OP_RSQRT, TYPE_F32, WITH_SUBNORMALS, "rsqrt.step", SCALED},
+    {OP_LG2, TYPE_F32, WITH_SUBNORMALS, "lg2.step", SCALED},
+    {OP_EX2, TYPE_F32, WITH_SUBNORMALS, "ex2.step", SCALED},
+    {OP_SIN, TYPE_F32, ALWAYS, "sin.step", "Fx Sa"},
+    {OP_COS, TYPE_F32, ALWAYS, "cos.step", "Fx Sa"},
 };
 
 static const Recipe *recipe_for(const Instruction *instruction)
 {
     for (const Recipe *recipe = RECIPES; recipe < RECIPES + COUNT_OF(RECIPES); recipe++)
         if (recipe->op == instruction->op && recipe->type == instruction->type &&
-            !(recipe->keeps_subnormals && has_flag(instruction, FLAG_FTZ)))
+            (recipe->when != WITH_SUBNORMALS || !has_flag(instruction, FLAG_FTZ)) &&
+            (recipe->when != BY_CONSTANT || instruction->sources[1].kind == OPERAND_IMMEDIATE))
             return recipe;
     return NULL;
 }
@@ -77,15 +83,17 @@ static void place_step(const Unit *unit, Instruction *step, char letter)
     step->is_step = true;
 }
 
-static void append_jump(Unit *unit, Code *code, const Instruction *origin, Operand checked)
+static void append_jump(Unit *unit, Code *code, const Instruction *origin, Operand reworked)
 {
-    Instruction check = MAKE(OP_SETP, bits_of(checked), new_predicate(unit), checked, checked);
-    check.mode = MODE_EQ;
+    Instruction check = MAKE(OP_FSETP, origin->type, new_predicate(unit), origin->sources[0],
+                             immediate(0, origin->type == TYPE_F64));
+    check.mode = MODE_NEU;
+    place_step(unit, &check, 'I');
     unsigned label = new_label(unit);
     append(unit, code, origin, check);
     append(unit, code, origin,
            (Instruction){.op = OP_BRA, .guard = check.results[0], .target = label});
-    append(unit, code, origin, (Instruction){.op = OP_PMEVENT, .spelling = "slow path"});
+    append(unit, code, origin, MAKE(OP_SLOW_PATH, bits_of(reworked), reworked, reworked));
     append(unit, code, origin, (Instruction){.op = OP_LABEL, .target = label});
 }
 

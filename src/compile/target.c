@@ -11,6 +11,8 @@ SIMTLAB_SWITCH(three_inputs, "compile.three_inputs", "true",
                "One instruction can add three numbers, or do any logic on three");
 SIMTLAB_SWITCH(split, "compile.split", "true",
                "64-bit integer operations are two instructions, rather than two passes of one");
+SIMTLAB_SWITCH(converge, "compile.converge", "false",
+               "A branch that may diverge has an instruction before it, and one where it reconverges");
 SIMTLAB_CHOICE(multiplier, "int.multiplier", "int", "int|float",
                "The units that multiply integers. Float units that do can also move and add them, "
                "and leave comparisons to the integer units");
@@ -55,6 +57,7 @@ Target target_of(const Config *config)
         .optimises = simtlab_number(config, &optimise),
         .has_three_inputs = simtlab_number(config, &three_inputs),
         .splits_pairs = simtlab_number(config, &split),
+        .has_convergence_barriers = simtlab_number(config, &converge),
         .has_uniform_unit = setting(config, "uniform.units"),
         .longest_predicated = (unsigned)simtlab_number(config, &predicate),
         .longest_unrolled = (unsigned)simtlab_number(config, &unroll),

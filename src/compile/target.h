@@ -17,7 +17,7 @@ typedef struct {
     unsigned known_registers; // that NVIDIA's assembler gave the kernel, or zero if unknown
     unsigned banks;           // of the register file
 
-    bool optimises, has_three_inputs, splits_pairs, has_uniform_unit;
+    bool optimises, has_three_inputs, splits_pairs, has_uniform_unit, has_convergence_barriers;
     unsigned longest_predicated, longest_unrolled; // in instructions
 
     bool multiplies_on_float, has_int_unit;

@@ -1,5 +1,6 @@
-// Gives the uniform unit the integer work that is the same for a whole warp: what comes only from
-// constants and the block's index, in code where the warp's lanes have not parted.
+// Finds what is the same for a whole warp: integer work on constants and the block's index alone, in
+// code where the warp's lanes have not parted. The uniform unit gets that work, and the other
+// branches get the instructions that bring their lanes together again.
 #include "compile/flow.h"
 #include "compile/passes.h"
 
@@ -67,10 +68,49 @@ static void visit(Search *search, unsigned number)
     }
 }
 
+// Guards come from the ordinary predicates, so comparisons stay where they are.
+static void use_uniform_unit(const Search *search)
+{
+    EACH (instruction, search->flow->function->code)
+        if (instruction->result_count && instruction->results[0].kind == OPERAND_REGISTER &&
+            !search->varies[instruction->results[0].index])
+            instruction->placement = SIMTLAB_UNIT_UNIFORM + 1;
+}
+
+static void append_barrier(Unit *unit, Code *code, const Instruction *origin, const char *name)
+{
+    append(unit, code, origin,
+           (Instruction){.op = OP_CONVERGE, .spelling = name, .placement = SIMTLAB_UNIT_CONTROL + 1});
+}
+
+// These take their issue slots. The divergence model is what makes lanes wait.
+static void add_convergence_barriers(Unit *unit, const Search *search)
+{
+    const Flow *flow = search->flow;
+    bool *is_join = NEW_ARRAY(flow->arena, bool, flow->blocks.count);
+    Code code = new_code(unit);
+    for (unsigned b = 0; b < flow->blocks.count; b++) {
+        const BasicBlock *block = &flow->blocks.items[b];
+        for (unsigned i = block->first; i < block->end; i++) {
+            Instruction *instruction = &unit->function.code.items[i];
+            if (is_join[b] && instruction->op != OP_LABEL) {
+                append_barrier(unit, &code, instruction, "converge.wait");
+                is_join[b] = false;
+            }
+            unsigned join = block->post_dominator;
+            if (is_branch(instruction) && reads_varying(search, instruction) && join != NO_BLOCK &&
+                join > b + 1 && !is_join[join]) {
+                append_barrier(unit, &code, instruction, "converge.join");
+                is_join[join] = true;
+            }
+            PUSH(unit->arena, code, *instruction);
+        }
+    }
+    unit->function.code = code;
+}
+
 void find_uniform_values(Unit *unit)
 {
-    if (!unit->target->has_uniform_unit || !unit->function.is_kernel)
-        return;
     Flow *flow = flow_create(&unit->function);
     find_post_dominators(flow);
     Search search = {flow,
@@ -79,15 +119,16 @@ void find_uniform_values(Unit *unit)
                      NEW_ARRAY(flow->arena, bool, flow->blocks.count),
                      NEW_ARRAY(flow->arena, unsigned, flow->blocks.count + 1),
                      true};
+    for (unsigned b = 0; b < flow->blocks.count; b++)
+        search.parted[b] = !unit->function.is_kernel;
     while (search.changed) {
         search.changed = false;
         for (unsigned b = 0; b < flow->blocks.count; b++)
             visit(&search, b);
     }
-    // Guards come from the ordinary predicates, so comparisons stay where they are.
-    EACH (instruction, unit->function.code)
-        if (instruction->result_count && instruction->results[0].kind == OPERAND_REGISTER &&
-            !search.varies[instruction->results[0].index])
-            instruction->placement = SIMTLAB_UNIT_UNIFORM + 1;
+    if (unit->target->has_uniform_unit)
+        use_uniform_unit(&search);
+    if (unit->target->has_convergence_barriers)
+        add_convergence_barriers(unit, &search);
     flow_destroy(flow);
 }

@@ -407,6 +407,22 @@ Footprint cache_fill(Cache *cache, uint64_t line, unsigned sectors, CacheWake *w
     return eviction;
 }
 
+Footprint cache_clean(Cache *cache, uint64_t line, unsigned most_dirty)
+{
+    Place place = {cache->index->place(line, cache->sets), 0};
+    uint64_t dirty = 0;
+    for (; place.way < (int)cache->ways; place.way++)
+        dirty |= (uint64_t)(line_at(cache, place)->dirty != 0) << place.way;
+    if (count_bits(dirty) <= most_dirty)
+        return (Footprint){0};
+    place.way = (int)checked_victim(
+        cache->replacement->victim(cache->replacement_state, place.set, dirty), dirty);
+    Footprint cleaned = {cache->tags[slot_of(cache, place)] - 1,
+                         .sectors = line_at(cache, place)->dirty};
+    line_at(cache, place)->dirty = 0;
+    return cleaned;
+}
+
 bool cache_modify(Cache *cache, uint64_t line, unsigned sectors)
 {
     Place place = find(cache, line);

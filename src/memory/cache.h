@@ -131,6 +131,8 @@ CacheResult cache_write_as(Cache *cache, const Footprint *footprint, WritePolicy
                            bool allocate, uint64_t owner);
 // Sectors have arrived. Returns the eviction that made room.
 Footprint cache_fill(Cache *cache, uint64_t line, unsigned sectors, CacheWake *wake, void *context);
+// If the line's set has more dirty lines than this, one of them is to be written back, and stays.
+Footprint cache_clean(Cache *cache, uint64_t line, unsigned most_dirty);
 // Marks sectors of a resident line as changed. False if the line has gone.
 bool cache_modify(Cache *cache, uint64_t line, unsigned sectors);
 void cache_drop(Cache *cache, uint64_t line, unsigned sectors);

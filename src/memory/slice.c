@@ -10,6 +10,8 @@ SIMTLAB_POWER_OF_TWO(fetch_size, "l2.fetch", "32", SECTOR_BYTES, LINE_BYTES, "by
                      "The aligned piece that a miss brings from DRAM");
 SIMTLAB_SWITCH(write_back, "l2.write_back", "true",
                "Keep written sectors until they are evicted, rather than write them through");
+SIMTLAB_NUMBER(dirty_ways, "l2.dirty_ways", "0", 0, 64, "lines",
+               "Of a set, that may be dirty before a write sends the oldest to DRAM; 0 for all");
 SIMTLAB_SWITCH(write_allocate, "l2.write_allocate", "true", "Give a line to a write that misses");
 SIMTLAB_SWITCH(copies_fill, "l2.copies_fill", "true",
                "Copies to the device leave their data in it");
@@ -103,6 +105,7 @@ void slices_create(Partition *partition, unsigned number)
     const Config *config = chip->config;
     partition->width = (unsigned)simtlab_number(config, &width);
     partition->fetch_sectors = (unsigned)simtlab_number(config, &fetch_size) / SECTOR_BYTES;
+    partition->dirty_ways = (unsigned)simtlab_number(config, &dirty_ways);
     partition->write_policy = simtlab_number(config, &write_back) ? WRITE_BACK : WRITE_THROUGH;
     partition->write_allocate = simtlab_number(config, &write_allocate);
     slices_read_delays(partition);
@@ -262,6 +265,10 @@ static bool serve_write(Slice *slice, Request *request)
                              partition->write_allocate);
     write_to_dram(slice, footprint.line, result.forward, request->public.dram_label);
     slice_write_back(slice, &result.eviction);
+    if (slice->cache && partition->dirty_ways) {
+        Footprint cleaned = cache_clean(slice->cache, footprint.line, partition->dirty_ways);
+        slice_write_back(slice, &cleaned);
+    }
     slice_complete(slice, request);
     return true;
 }

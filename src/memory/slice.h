@@ -38,7 +38,7 @@ struct Partition {
     Clock clock;
     Time latency, atomic_interval, atomic_latency;
     Time link_latency;
-    unsigned width, link_width, fetch_sectors;
+    unsigned width, link_width, fetch_sectors, dirty_ways;
     WritePolicy write_policy;
     bool write_allocate;
 };
