@@ -1,6 +1,4 @@
 // Folds copies and constants into the instructions that use them, and offsets into addresses.
-#include <string.h>
-
 #include "compile/flow.h"
 #include "compile/passes.h"
 
@@ -58,55 +56,6 @@ static void fold_sum(Instruction *add)
     add->source_count = 1;
 }
 
-static bool has_only_constants(const Instruction *instruction)
-{
-    for (unsigned i = 0; i < instruction->source_count; i++)
-        if (instruction->sources[i].kind != OPERAND_IMMEDIATE)
-            return false;
-    return !instruction->outgoing && TYPE_BITS[instruction->type] == 32 &&
-           !instruction->results[0].wide;
-}
-
-// False unless it is one of the operations on words that inlining leaves with known sources.
-static bool evaluate(const Instruction *instruction, uint32_t *result)
-{
-    uint32_t a = (uint32_t)instruction->sources[0].value;
-    uint32_t b = (uint32_t)instruction->sources[1].value;
-    float real;
-    memcpy(&real, &a, sizeof real);
-    switch (instruction->op) {
-    case OP_MUL_LO:
-        *result = a * b;
-        return true;
-    case OP_SHL:
-        *result = a << b % 32;
-        return b < 32;
-    case OP_SHR:
-        *result = is_signed(instruction->type) ? (uint32_t)((int32_t)a >> b % 32) : a >> b % 32;
-        return b < 32;
-    case OP_CVT:
-        if (instruction->source_type != TYPE_F32 || is_float(instruction->type) ||
-            !has_flag(instruction, FLAG_RZI) || !(real >= 0 && real < (float)INT32_MAX))
-            return false;
-        *result = (uint32_t)real;
-        return true;
-    default:
-        return false;
-    }
-}
-
-static void fold_constant(Instruction *instruction)
-{
-    uint32_t result;
-    if (!has_only_constants(instruction) || !evaluate(instruction, &result))
-        return;
-    instruction->op = OP_MOV;
-    instruction->source_type = TYPE_NONE;
-    instruction->flags = 0;
-    instruction->source_count = 1;
-    instruction->sources[0] = immediate(result, false);
-}
-
 static void put_constant_last(Instruction *add)
 {
     if (add->op != OP_ADD || add->sources[0].kind != OPERAND_IMMEDIATE || add->outgoing)
@@ -128,10 +77,8 @@ void fold_operands(Unit *unit)
                 continue;
         while (accesses_memory(instruction) && fold_offset(usage, instruction))
             continue;
-        if (unit->optimises) {
+        if (unit->optimises)
             put_constant_last(instruction);
-            fold_constant(instruction);
-        }
         fold_sum(instruction);
     }
     flow_destroy(flow);

@@ -36,7 +36,7 @@ static const Recipe RECIPES[] = {
     {OP_FDIV, TYPE_F32, ALWAYS, "div.step", "Sy Sxy Fay Fac Fdx Feyx Jf Ff"},
     {OP_FRCP, TYPE_F32, ALWAYS, "rcp.step", "Ix Ia Jb Sb Fdx Fe Ff"},
     {OP_FSQRT, TYPE_F32, ALWAYS, "sqrt.step", "Sx Ix Ja Fax Fa Fdx Fef"},
-    {OP_FDIV, TYPE_F64, ALWAYS, "div.step", "Sy Ia Dby Dc Dbd Dey Def Dgx Dhyx Ix Ji Di"},
+    {OP_FDIV, TYPE_F64, ALWAYS, "div.step", "Sy Ia Dby Dc Dbd Dex Dfyx Ix Jg Dg"},
     {OP_FRCP, TYPE_F64, ALWAYS, "rcp.step", "Sx Ix Dax Dc Dad Dex Jf Df"},
     {OP_FSQRT, TYPE_F64, ALWAYS, "sqrt.step", "Sx Ix Da Dcx Dd Dad Daef Dgx Ig Dhx Jj Dij"},
     {OP_DIV_FULL, TYPE_F32, ALWAYS, "div.step", "Iy Fya Fxa Sb Fcd"},

@@ -297,6 +297,8 @@ static SimtlabSlots lacking_lsu(Scheduler *scheduler)
 static void issue_second(Group *group, const Instruction *first)
 {
     Scheduler *scheduler = group->scheduler;
+    if (scheduler->hungry & simtlab_bit(group->slot)) // fetch is as wide as issue
+        fetch(scheduler);
     SimtlabSlots able = scheduler->ready & ~lacking_lsu(scheduler) & ~lacking_units(scheduler);
     if (!(able & simtlab_bit(group->slot)) || group->instruction != first + 1 ||
         regfile_collector_free(scheduler->registers) > scheduler->core->now ||

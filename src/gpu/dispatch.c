@@ -4,6 +4,8 @@ SIMTLAB_NUMBER(latency, "dispatch.latency", "32", 1, 10000, "core cycles",
                "For a block to reach its core, or word of its end to come back");
 SIMTLAB_NUMBER(interval, "dispatch.interval", "1", 1, 10000, "core cycles",
                "Between sending one block and the next");
+SIMTLAB_NUMBER(setup, "dispatch.setup", "0", 0, 10000, "core cycles",
+               "That it takes besides, to load a kernel's state into a core that last ran another");
 SIMTLAB_POLICY(picker, "block.scheduler", "round-robin", "block.scheduler",
                "Which core gets the next block");
 
@@ -40,6 +42,8 @@ void dispatcher_init(Dispatcher *dispatcher, Chip *chip, Core *const *cores, Clo
         .period = chip->periods.core,
         .latency = simtlab_number(config, &latency),
         .interval = simtlab_number(config, &interval),
+        .setup = simtlab_number(config, &setup),
+        .loaded = simtlab_allocate(chip->arena, chip->core_count, sizeof *dispatcher->loaded),
         .next_review = NEVER,
     };
     chip->to_dispatcher = &dispatcher->words;
@@ -134,6 +138,10 @@ static void send_block(Dispatcher *dispatcher, Block *block, unsigned core, uint
         dispatcher->unused[core][i] -= claim->occupancy.needs[i];
     measure_room(dispatcher, core);
     block->core = core;
+    uint64_t code = claim->grid->launch.program->code_address;
+    dispatcher->next_send +=
+        dispatcher->interval + (dispatcher->loaded[core] == code ? 0 : dispatcher->setup);
+    dispatcher->loaded[core] = code;
     dispatcher->last_arrival = now + dispatcher->latency;
     core_send_block(dispatcher->cores[core], block, dispatcher->last_arrival);
 }
@@ -186,12 +194,12 @@ static void send_cluster(Dispatcher *dispatcher, uint64_t now)
     if (core >= dispatcher->core_count || room[core] == 0)
         panic("block.scheduler picked core %u, which has no room", core);
     Cluster *cluster = cluster_take(grid);
+    dispatcher->next_send = now;
     for (unsigned rank = 0; rank < size; rank++) {
         if (rank > 0 || (size > 1 && room[core] < room[emptiest_neighbour(dispatcher, core)]))
             core = emptiest_neighbour(dispatcher, core);
         send_block(dispatcher, &cluster->blocks[rank], core, now);
     }
-    dispatcher->next_send = now + size * dispatcher->interval;
     if (!has_clusters_left(grid))
         choose_kernel(dispatcher, now);
 }

@@ -31,7 +31,8 @@ typedef struct {
     SimtlabSpeeds speeds; // that the picker last asked for
     Mailbox ended, words;
     Time alarm, period;
-    uint64_t latency, interval;
+    uint64_t latency, interval, setup;
+    uint64_t *loaded; // by core: the address of the code whose state it has
     uint64_t now, next_send, next_review, last_arrival; // cycles
 } Dispatcher;
 

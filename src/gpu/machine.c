@@ -147,8 +147,10 @@ void machine_settle(Machine *machine, uint64_t now)
 
 static void flush(const Machine *machine)
 {
-    for (unsigned i = 0; i < machine->chip.core_count; i++)
+    for (unsigned i = 0; i < machine->chip.core_count; i++) {
         core_flush(machine->cores[i]);
+        machine->dispatcher.loaded[i] = 0;
+    }
     for (unsigned i = 0; i < machine->partition_count; i++)
         partition_flush(machine->partitions[i]);
 }

@@ -240,7 +240,7 @@ static bool serve_read(Slice *slice, Request *request)
 
     CacheResult result = cache_read(slice->cache, read);
     // The room may be held by copies, which may in turn be waiting for this slice.
-    if (slice->partition->copy_requests.in_use &&
+    if (slice->partition->chip->crossbar->has_halves &&
         (result.status == CACHE_TABLE_FULL || result.status == CACHE_WAYS_RESERVED))
         return read_round_cache(slice, request, verdict);
     if (result.forward)

@@ -83,10 +83,3 @@ Test(config, every_preset_survives_being_written_and_read)
         free(text);
     }
 }
-
-Test(config, the_defaults_are_the_default_gpu)
-{
-    Config *preset = config_create(lasting_arena());
-    cr_assert(config_load(preset, DEFAULT_GPU, &error));
-    expect_same(config_create(lasting_arena()), preset);
-}

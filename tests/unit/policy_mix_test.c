@@ -45,7 +45,7 @@ static const char *const PROGRAMS[] = {
 enum { FIRST_TO_SPIN = 2 };
 
 static const char *const MACHINES[][4] = {
-    {"gtx480", "gtx480", "plain", "g80 l1.size=2KiB"},
+    {"gtx480", "a100 compile.optimise=true", "plain issue.width=2", "g80 l1.size=2KiB"},
     {"core.count=1", "core.count=2", "core.count=3", "core.count=2 core.schedulers=3"},
     {"memory.partitions=1", "memory.partitions=2", "memory.partitions=3",
      "memory.partitions=2 l2.slices=1"},
@@ -106,7 +106,9 @@ static void expect_accounts_to_hold(const Rig *rig, const char *mix)
     uint64_t loads = counted(rig, "l1.accesses") - counted(rig, "l1.writes");
     uint64_t misses = counted(rig, "l1.misses") - counted(rig, "l1.write_misses");
     cr_assert(slots_accounted(rig->result.counts) == counted(rig, "issue.slots"), "%s", mix);
-    cr_assert(counted(rig, "issue.used") == counted(rig, "warp_instructions"), "%s", mix);
+    cr_assert(counted(rig, "issue.used") + counted(rig, "issue.paired") ==
+                  counted(rig, "warp_instructions"),
+              "%s", mix);
     cr_assert(counted(rig, "blocks") == BLOCKS, "%s", mix);
     // A load that hits in one sector and misses in another is not put down to anyone.
     cr_assert(hits + misses <= loads, "%s", mix);

@@ -15,8 +15,10 @@ static const char *const SEAMS[] = {"divergence.model", "regfile.model", "regfil
 static const char *const WIDTHS[] = {"8", "16", "64"};
 static const char *const MACHINES[] = {
     "gtx480 core.count=1 memory.partitions=1 l1.size=4KiB l2.size=32KiB icache.size=32KiB",
-    "plain core.count=1 memory.partitions=1 l1.size=4KiB l1.ways=4 l2.size=32KiB",
-    "gtx480 core.count=2 core.blocks=2 memory.partitions=2 l2.size=64KiB",
+    "a100 compile.optimise=true core.count=1 memory.partitions=1 l1.size=4KiB l1.ways=4 "
+    "l2.size=32KiB",
+    "gtx480 compile.optimise=true issue.width=2 core.count=2 core.blocks=2 memory.partitions=2 "
+    "l2.size=64KiB",
     "plain core.count=1 core.schedulers=1 core.blocks=2 memory.partitions=2 l2.size=64KiB",
 };
 
