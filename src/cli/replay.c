@@ -83,10 +83,7 @@ static void update_program(const Config *config, TracedKernel *kernel, const Tra
     if (!kernel->code->changed)
         return;
     Arena *arena = arena_create();
-    Function *function = lay_out_code(arena, kernel->code);
-    function->architecture = (unsigned)header->architecture;
-    function->symbol = NEW(arena, Symbol);
-    *function->symbol = (Symbol){.name = kernel->name, .function = function};
+    Function *function = lay_out_code(arena, kernel->code, kernel->name);
     Target target = target_of(config);
     Program *program = compile_traced(arena, function, (unsigned)header->registers, &target);
     program->local_bytes = (unsigned)(kernel->code->local_end - local_start_of(kernel->code));

@@ -113,8 +113,10 @@ void print_instruction(const Instruction *instruction, FILE *file)
     }
     print_list(&instruction->more_sources, &separator, file);
     JumpTable targets = branch_targets(instruction);
-    EACH (target, targets)
-        fprintf(file, "%s %u", instruction->op == OP_BRX ? "," : "", *target);
+    EACH (target, targets) {
+        fprintf(file, "%s%u", separator, *target);
+        separator = ", ";
+    }
     if (instruction->op == OP_CALL && !instruction->source_count)
         fprintf(file, " %u", instruction->target);
     if ((instruction->op == OP_BRX || (instruction->op == OP_BRA && is_guarded(instruction))) &&

@@ -19,9 +19,9 @@ typedef struct {
     uint64_t end;
     unsigned strand_count;
     Strand strands[WARP_SIZE];
-    SimtlabPaths ways;          // that the lanes of its latest instruction went
-    SimtlabLanes ended;         // those of them that have no more records
-    uint32_t awaits[WARP_SIZE]; // the lanes that each parked one waits for
+    SimtlabPaths ways;            // that the lanes of its latest instruction went
+    SimtlabLanes ended;           // those of them that have no more records
+    uint64_t meetings[WARP_SIZE]; // the record that each parked lane waits at
 
     // In the trace's own order: the record on offer, its group, and where every lane is.
     uint64_t head;
@@ -78,6 +78,13 @@ static SimtlabLanes guard(const Warp *warp, const Instruction *instruction)
     return due_at(warp->sourced, instruction->timing.pc);
 }
 
+static bool is_warp_wide(const Instruction *instruction)
+{
+    OpClass class = class_of(instruction);
+    return (class >= CLASS_SHUFFLE && class <= CLASS_BARRIER) || class == CLASS_MATRIX ||
+           class == CLASS_MATRIX_MOVE;
+}
+
 // Moves lanes past their records, which may be several if a model has brought them together.
 static void take_records(Player *player, SimtlabLanes lanes, Access *access)
 {
@@ -91,11 +98,10 @@ static void take_records(Player *player, SimtlabLanes lanes, Access *access)
         }
         uint64_t at = strand->at;
         const Record *record = record_at(player, at);
-        OpClass class = class_of(&site_of(player, record)->instruction);
         if (access)
             add_recorded_lanes(player->replay, access, record, taken);
-        EACH_BIT (lane, class >= CLASS_SHUFFLE && !player->replay->keeps_order ? taken : 0)
-            player->awaits[lane] = class == CLASS_BARRIER ? UINT32_MAX : record->mask;
+        EACH_BIT (lane, is_warp_wide(&site_of(player, record)->instruction) ? taken : 0)
+            player->meetings[lane] = at;
         lanes &= ~taken;
         if (!(strand->lanes &= ~taken))
             *strand = player->strands[--player->strand_count];
@@ -237,23 +243,21 @@ static void go_on_in_order(Warp *warp, const Instruction *instruction, SimtlabLa
     outcome->regroups = is_over || player->offered.pc != pc + 1 || player->offered.lanes != lanes;
 }
 
+// A warp-wide instruction waits for the lanes that ran it together, and a barrier for all.
 static void resume_parked(Warp *warp, Outcome *outcome)
 {
-    const Player *player = warp->sourced;
+    Player *player = warp->sourced;
     for (SimtlabLanes undecided = warp->parked; undecided;) {
         unsigned leader = simtlab_first(undecided);
-        const Instruction *instruction = warp->waits_at[leader];
-        bool is_barrier = class_of(instruction) == CLASS_BARRIER;
+        uint64_t meeting = player->meetings[leader];
+        bool is_barrier = class_of(warp->waits_at[leader]) == CLASS_BARRIER;
         SimtlabLanes present = 0;
-        EACH_BIT (lane, undecided) {
-            const Instruction *own = warp->waits_at[lane];
-            bool meets = is_barrier
-                             ? class_of(own) == CLASS_BARRIER
-                             : own == instruction && player->awaits[lane] == player->awaits[leader];
-            present |= (uint64_t)meets << lane;
-        }
+        EACH_BIT (lane, undecided)
+            if (is_barrier ? class_of(warp->waits_at[lane]) == CLASS_BARRIER
+                           : player->meetings[lane] == meeting)
+                present |= simtlab_bit(lane);
         undecided &= ~present;
-        if (player->awaits[leader] & warp->live & ~present)
+        if ((is_barrier ? warp->live : record_at(player, meeting)->mask) & ~present)
             continue;
         if (is_barrier)
             barrier_arrive(warp, present, outcome);
@@ -262,26 +266,20 @@ static void resume_parked(Warp *warp, Outcome *outcome)
     }
 }
 
-// A warp-wide instruction waits for the lanes that ran it together, and a barrier for all.
 static void go_on_steered(Warp *warp, const Instruction *instruction, Outcome *outcome)
 {
     const Player *player = warp->sourced;
-    OpClass class = class_of(instruction);
-    bool meets = (class >= CLASS_SHUFFLE && class <= CLASS_BARRIER) || class == CLASS_MATRIX ||
-                 class == CLASS_MATRIX_MOVE;
-    SimtlabLanes awaited = 0;
-    EACH_BIT (lane, meets ? outcome->active : 0) {
+    outcome->parked = is_warp_wide(instruction) ? outcome->active : 0;
+    warp->parked |= outcome->parked;
+    EACH_BIT (lane, outcome->parked)
         warp->waits_at[lane] = instruction;
-        awaited |= player->awaits[lane] & warp->live;
-    }
-    if (awaited & ~outcome->active || (class == CLASS_BARRIER && warp->steering.hooks->released))
-        warp->parked |= outcome->parked = outcome->active;
-    else if (class == CLASS_BARRIER && outcome->active)
-        barrier_arrive(warp, outcome->active, outcome);
     if (player->ended)
         end_lanes(warp, player->ended, outcome);
     if (outcome->parked || player->ended)
         resume_parked(warp, outcome);
+    bool must_park = class_of(instruction) == CLASS_BARRIER && warp->steering.hooks->released;
+    if (outcome->resumed == outcome->parked && !must_park)
+        outcome->parked = outcome->resumed = 0;
 }
 
 // With no texel inside the texture, a fetch passes through the unit as a hit does.

@@ -306,6 +306,10 @@ char *lines_next(Lines *lines)
             *--end = '\0';
         while (isspace((unsigned char)*line))
             line++;
+        if ((lines->failed = strchr(line, '\r'))) {
+            lines_complain(lines, "its lines end with a carriage return alone; use LF or CRLF");
+            return NULL;
+        }
         if (*line)
             return line;
     }

@@ -7,14 +7,13 @@ enum { MOST_WARPS = 64 };
 
 typedef struct {
     Lines *lines;
-    const TraceHeader *header;
+    TraceHeader *header;
     TracedCode *code;
     Spool *spool;
     Caveats caveats;
     unsigned block_warps;
     uint64_t blocks_read;
     uint64_t balance; // of hashes, which is zero if the blocks read are the grid's first, once each
-    bool has_immediates;
 } Reader;
 
 // The next line that is no comment. At the end of the file, that is an error.
@@ -46,15 +45,13 @@ static bool is_shared_end(const TraceHeader *header, const TraceLine *line)
 
 static bool add_line(Reader *reader, WarpTrails *trails, const TraceLine *line)
 {
-    // Otherwise a list that is one address short would pass.
-    if (reader->has_immediates && !line->has_immediate)
-        return MALFORMED(reader->lines, "the line is too short to end with an immediate, as the "
-                                        "lines before it do");
-    reader->has_immediates |= line->has_immediate && !reader->spool->size;
+    reader->header->has_immediates |= line->has_immediate && !reader->spool->size;
     const char *caveat = NULL;
     const TracedSite *site = follow_line(trails, reader->lines, reader->header, line, &caveat);
     if (!site)
         return false;
+    if (line->has_surplus)
+        caveat = "has more addresses than its mask has lanes, so the first of them are used";
     if (caveat)
         reader->caveats.hear(reader->caveats.self, reader->lines, site->sass.mnemonic, caveat);
     spool_add(reader->spool, site->number, line);
@@ -147,8 +144,8 @@ static uint64_t volume_of(const unsigned extent[3])
                                                                                        : volume;
 }
 
-bool read_blocks(Lines *lines, const TraceHeader *header, char *first, TracedCode *code,
-                 Spool *spool, Caveats caveats)
+bool read_blocks(Lines *lines, TraceHeader *header, char *first, TracedCode *code, Spool *spool,
+                 Caveats caveats)
 {
     uint64_t threads = volume_of(header->block);
     uint64_t blocks = volume_of(header->grid);

@@ -7,13 +7,13 @@
 #include "front/trace/spool.h"
 
 typedef struct {
-    // Hears of an instruction that cannot be timed in full, when a kernel first shows it.
+    // Hears of an instruction that cannot be timed in full. The mnemonic lasts as long as the code.
     void (*hear)(void *self, const Lines *lines, const char *mnemonic, const char *caveat);
     void *self;
 } Caveats;
 
 // `first` is the line after the header. The blocks are spooled in the order of the file.
-bool read_blocks(Lines *lines, const TraceHeader *header, char *first, TracedCode *code,
-                 Spool *spool, Caveats caveats);
+bool read_blocks(Lines *lines, TraceHeader *header, char *first, TracedCode *code, Spool *spool,
+                 Caveats caveats);
 
 #endif

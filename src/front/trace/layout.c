@@ -4,6 +4,9 @@
 
 #include "front/trace/sites.h"
 
+// A trace gives lines of the source, but does not name its files.
+static const char *const SOURCE = "(source)";
+
 typedef struct {
     Arena *arena;
     TracedSites at; // by PC. NULL stands for code that no warp reached
@@ -73,14 +76,13 @@ static JumpTable *find_targets(Arena *arena, const Layout *layout, const TracedS
     return targets;
 }
 
-static Instruction instruction_for(Arena *arena, const Layout *layout, const TracedSite *site,
-                                   const char *const *source)
+static Instruction instruction_for(Arena *arena, const Layout *layout, const TracedSite *site)
 {
     Instruction instruction = site->instruction;
     layout->guarded[site->pc] |= site->was_skipped;
     if (site->sass.source_line) {
         Location *location = NEW(arena, Location);
-        *location = (Location){.file = source, .line = (unsigned)site->sass.source_line};
+        *location = (Location){.file = &SOURCE, .line = (unsigned)site->sass.source_line};
         instruction.location = location;
     }
     if (!is_jump(site)) {
@@ -95,15 +97,7 @@ static Instruction instruction_for(Arena *arena, const Layout *layout, const Tra
     return instruction;
 }
 
-// A trace gives lines of the source, but does not name its files.
-static const char *const *name_source(Arena *arena)
-{
-    const char **name = NEW(arena, const char *);
-    *name = "(source)";
-    return name;
-}
-
-Function *lay_out_code(Arena *arena, TracedCode *code)
+Function *lay_out_code(Arena *arena, TracedCode *code, const char *name)
 {
     Layout layout = {.arena = arena_create()};
     number_sites(&layout, sorted(layout.arena, code->sites));
@@ -113,10 +107,9 @@ Function *lay_out_code(Arena *arena, TracedCode *code)
     EACH (first, code->start.followers)
         mark_guarded(&layout, 0, (*first)->pc);
 
-    const char *const *source = name_source(arena);
     Instruction *all = NEW_ARRAY(layout.arena, Instruction, length);
     for (uint32_t pc = 0; pc < length; pc++)
-        all[pc] = layout.at.items[pc] ? instruction_for(arena, &layout, layout.at.items[pc], source)
+        all[pc] = layout.at.items[pc] ? instruction_for(arena, &layout, layout.at.items[pc])
                                       : (Instruction){.op = OP_NOP,
                                                       .spelling = "(untraced)",
                                                       .ptx_file = all[pc - 1].ptx_file,
@@ -125,6 +118,8 @@ Function *lay_out_code(Arena *arena, TracedCode *code)
 
     Function *function = NEW(arena, Function);
     *function = (Function){.is_kernel = true, .has_body = true, .label_count = length};
+    function->symbol = NEW(arena, Symbol);
+    *function->symbol = (Symbol){.name = name, .function = function};
     function->code = (Code){NEW_ARRAY(arena, Instruction, 2 * (size_t)length), 0, 2 * length};
     for (uint32_t pc = 0; pc < length; pc++) {
         if (layout.labelled[pc])

@@ -42,7 +42,7 @@ static bool read_entries(Arena *arena, TraceFiles *files, Lines *lines, TraceLis
 {
     bool has_kernel = false;
     for (char *line; (line = lines_next(lines));) {
-        Listed entry = {LISTED_KERNEL};
+        Listed entry = {.kind = LISTED_KERNEL};
         if (*line == '#')
             continue;
         if (!read_entry(arena, files, lines, line, &entry))

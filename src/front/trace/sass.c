@@ -10,7 +10,7 @@
 enum {
     PAIRS = 1,           // its registers hold 64 bits
     AFTER_PREDICATE = 2, // its result may be its second operand
-    READS_FIRST = 4,     // it has no result
+    NO_RESULT = 4,       // so its first operand is a source
     TWO_RESULTS = 8,
     TWO_RESULTS_FROM_VOLTA = 16,
     NO_UNIT = 32,
@@ -79,10 +79,9 @@ static void sort_operands(Decoder *decoder, unsigned traits)
         results->numbers[results->count++] = sources->numbers[0];
         remove_first(sources);
     }
-    while (traits & READS_FIRST && results->count && sources->count < MOST_LISTED) {
-        sources->numbers[sources->count++] = results->numbers[0];
-        remove_first(results);
-    }
+    for (; traits & NO_RESULT && results->count; remove_first(results))
+        if (sources->count < MOST_LISTED)
+            sources->numbers[sources->count++] = results->numbers[0];
 }
 
 static void set_source_words(Decoder *decoder, unsigned words)

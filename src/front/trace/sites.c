@@ -81,8 +81,8 @@ static void note_irregularity(TracedCode *code, const Lines *lines, const char *
             arena_format(code->arena, "%s:%" PRIu64 ": %s", lines->name, lines->number, what);
 }
 
-// The first lanes to be seen after a jump show where it goes. A lane that is in a jump's mask may
-// still not take it, since a jump can have a second condition.
+// The first lanes to be seen after a jump show where it goes. A lane that is in a BRA's mask may
+// still not take it, since that can have a second condition.
 static void note_arrival(WarpTrails *warp, const Lines *lines, Trail *trail, TracedSite *site)
 {
     TracedCode *code = warp->code;
@@ -93,7 +93,8 @@ static void note_arrival(WarpTrails *warp, const Lines *lines, Trail *trail, Tra
         note_irregularity(code, lines, "lanes come here with no jump");
     if (!is_jump(from))
         return;
-    bool fell_through = !warp->resumed_at && warp->latest.from == from;
+    bool fell_through = !warp->resumed_at && warp->latest.from == from &&
+                        strncmp(from->sass.mnemonic, "BRA", 3) == 0;
     if (!fell_through && (!trail->landed || (from->instruction.op == OP_BRX && warp->resumed_at)))
         add_new(code, &from->landings, warp->resumed_at ? warp->resumed_at : site);
     trail->landed = true;

@@ -77,7 +77,7 @@ void follow_end(WarpTrails *warp, const Lines *lines);
 
 // In layout.c. Gives each site its PC, and makes a function in which label N is at PC N. Its calls
 // and returns have tables of the PCs that they were seen to go to.
-Function *lay_out_code(Arena *arena, TracedCode *code);
+Function *lay_out_code(Arena *arena, TracedCode *code, const char *name);
 
 // Where a lane went from an instruction that it ran, given the next that it ran.
 static inline uint32_t traced_target(JumpTable targets, uint32_t pc, uint32_t next)

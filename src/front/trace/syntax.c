@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { FIRST_WITHOUT_PLACES = 3, LATEST_VERSION = 5 };
+enum { FIRST_WITHOUT_PLACES = 3, LAST_WITH_SURPLUS = 3, LATEST_VERSION = 5 };
 enum { LIST_EACH, BASE_AND_STRIDE, BASE_AND_DELTAS };
 // A window is 16 MiB. With clusters, each rank has a shared one.
 enum { WINDOW_BYTES = 1 << 24, FIRST_WITH_CLUSTERS = 90, MOST_RANKS = 16 };
@@ -209,7 +209,25 @@ static bool take_mnemonic(const Lines *lines, char **text, const char **mnemonic
     return true;
 }
 
-static bool take_addresses(const Lines *lines, char **text, TraceLine *line)
+static unsigned count_words(char *text)
+{
+    unsigned count = 0;
+    for (; *(text = skip_blanks(text)); count++)
+        text += strcspn(text, " \t");
+    return count;
+}
+
+// Early tracers also list the lanes whose guard failed. Those are known only if all are there.
+static void drop_surplus(TraceLine *line, unsigned listed)
+{
+    unsigned kept = 0;
+    EACH_BIT (lane, listed == WARP_SIZE ? line->mask : 0)
+        line->addresses[kept++] = line->addresses[lane];
+    line->has_surplus = line->mask && listed < WARP_SIZE;
+}
+
+static bool take_addresses(const Lines *lines, const TraceHeader *header, char **text,
+                           TraceLine *line)
 {
     uint64_t form;
     uint64_t step = 0;
@@ -220,7 +238,12 @@ static bool take_addresses(const Lines *lines, char **text, TraceLine *line)
         return expected(lines, "a base address", *text);
     if (form == BASE_AND_STRIDE && !take_signed(text, &step))
         return expected(lines, "a stride", *text);
-    for (unsigned i = form != LIST_EACH; i < count_bits(line->mask); i++) {
+    unsigned count = count_bits(line->mask);
+    if (header->version <= LAST_WITH_SURPLUS && form != BASE_AND_STRIDE) {
+        unsigned listed = count_words(*text) + (form != LIST_EACH) - header->has_immediates;
+        count = listed > count && listed <= WARP_SIZE ? listed : count;
+    }
+    for (unsigned i = form != LIST_EACH; i < count; i++) {
         if (form == LIST_EACH && !take_number(text, 16, UINT64_MAX, &addresses[i]))
             return expected(lines, "an address for each lane in the mask", *text);
         if (form == BASE_AND_DELTAS && !take_signed(text, &step))
@@ -228,6 +251,8 @@ static bool take_addresses(const Lines *lines, char **text, TraceLine *line)
         if (form != LIST_EACH)
             addresses[i] = addresses[i - 1] + step;
     }
+    if (count > count_bits(line->mask))
+        drop_surplus(line, count);
     return true;
 }
 
@@ -254,9 +279,13 @@ bool parse_trace_line(const Lines *lines, const TraceHeader *header, char *text,
     if (!take_number(&text, 10, UINT32_MAX, &number))
         return expected(lines, "a memory width", text);
     line->has_addresses = number > 0;
-    if (line->has_addresses && !take_addresses(lines, &text, line))
+    line->has_surplus = false;
+    if (line->has_addresses && !take_addresses(lines, header, &text, line))
         return false;
     line->has_immediate = take_signed(&text, &sass->immediate);
+    // Otherwise a list that is one address short would pass.
+    if (header->has_immediates && !line->has_immediate && line->has_addresses)
+        return expected(lines, "an immediate, as on the first line", text);
     return !*skip_blanks(text) || expected(lines, "the end of the line", text);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t shared_base, local_base;
     uint64_t version; // of the tracer, without any fraction
     uint64_t has_line_numbers;
+    bool has_immediates; // which only its first instruction shows
 } TraceHeader;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
     SassInstruction sass; // its mnemonic lasts until the next line is read
     uint32_t mask;        // the lanes that were there, and whose guard held
     bool has_addresses, has_immediate;
+    bool has_surplus; // of addresses, so that the first were taken to be its lanes' own
     uint64_t addresses[WARP_SIZE]; // one for each bit of the mask
 } TraceLine;
 
