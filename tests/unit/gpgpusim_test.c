@@ -85,6 +85,11 @@ Test(gpgpusim, options_set_the_parameters_that_they_mean)
          "warp.scheduler=gto warp.throttle=static static.warps=12"},
         {"-gpgpu_coalesce_arch 13 -gpgpu_shmem_warp_parts 2",
          "coalesce.rule=segments coalesce.lanes=16"},
+        {"-gpgpu_max_insn_issue_per_warp 2 -gpgpu_flush_l2_cache 1 -gpgpu_TB_launch_latency 7 "
+         "-gpgpu_kernel_launch_latency 900",
+         "issue.width=2 launch.flush=true dispatch.interval=7 launch.latency=900 tlb.entries=0"},
+        {"-specialized_unit_4 1,2,4,4,4,UDP -trace_opcode_latency_initiation_spec_op_4 5,4",
+         "uniform.units=2 uniform.latency=5 uniform.lanes=8"},
         {"-gpgpu_ptx_sim_mode 1\n", "sim.functional=true"},
         {"-gpgpu_perfect_mem 1 -gpgpu_l1_latency 9", "memory.model=fixed memory.latency=9"},
 
@@ -107,11 +112,16 @@ Test(gpgpusim, options_set_the_parameters_that_they_mean)
          "l1.size=20KiB l1.ways=40 l1.pending=160 l1.write=through l1.fetch=sector "
          "l1.fill_width=32"},
         {"-gpgpu_cache:dl1 none", "l1.size=0"},
+        {"-gpgpu_cache:dl1 S:16:128:16,L:T:m:L:L,A:8:8,16 -gpgpu_l1_banks 2",
+         "l1.size=32KiB l1.pool=0 l1.lookups=2"},
+        {"-gpgpu_cache:dl1 S:16:128:16,L:T:m:L:L,A:8:8,16 -gpgpu_adaptive_cache_config 1 "
+         "-gpgpu_unified_l1d_size 96 -gpgpu_shmem_option 64,32",
+         "l1.size=96KiB l1.ways=48 l1.pool=96KiB shared.least=32KiB"},
         {"-gpgpu_n_mem 3 -gpgpu_n_sub_partition_per_mchannel 4 -gpgpu_cache:dl2 "
          "64:128:8,L:B:m:W,A:32:4,4:0,64",
          "memory.partitions=3 l2.slices=4 l2.size=768KiB l2.write_back=true l2.width=64"},
         {"-gpgpu_n_mem 6 -gpgpu_cache:dl2 64:256:8:L:R:m,A:32:4,4",
-         "l2.slices=1 l2.size=768KiB l2.write_back=false l2.index=modulo"},
+         "l2.slices=1 l2.size=768KiB l2.write_back=false l2.index=modulo l2.fetch=128"},
         {"-gpgpu_tex_cache:l1 4:128:24,L:R:m:N:L,F:100:4,50:2 "
          "-gpgpu_const_cache:l1 64:64:2,L:R:f:N:L,A:2:32,4",
          "texture.size=12KiB texture.fragment_fifo=100 texture.miss_fifo=4 "

@@ -149,6 +149,19 @@ static void import_shared(Import *import)
         option_falls_short(import, usual, "-gpgpu_shmem_size is used instead");
 }
 
+static void import_carveouts(Import *import, Option *option)
+{
+    if (!option)
+        return;
+    Fields sizes = option_split(import, option->value, ",");
+    uint64_t least = option_field(import, option, sizes.text[0], 0);
+    for (unsigned i = 1; i < sizes.count; i++)
+        least = smaller(least, option_field(import, option, sizes.text[i], 0));
+    option_sets(import, option, "shared.least", least * KIB);
+    option_falls_short(import, option,
+                       "above the least, sizes double to 64KiB and then go by 32KiB");
+}
+
 // An adaptive L1 gains ways from whatever shared memory a kernel leaves unused.
 static void import_adaptive(Import *import, Cache *l1)
 {
@@ -156,13 +169,16 @@ static void import_adaptive(Import *import, Cache *l1)
     Option *adaptive = option_take(import, "adaptive_cache_config");
     uint64_t kib = option_number(import, option_take(import, "unified_l1d_size"), 0, 0);
     Option *steps = option_take(import, "shmem_option");
-    if (!option_number(import, adaptive, 0, 0) || !l1->bytes)
+    if (!option_number(import, adaptive, 0, 0)) {
+        option_sets(import, adaptive ? adaptive : l1->source, "l1.pool", 0);
         return;
-    uint64_t bytes = (kib ? kib : VOLTA_KIB) * KIB;
+    }
+    uint64_t bytes = option_sets(import, adaptive, "l1.pool", (kib ? kib : VOLTA_KIB) * KIB);
+    import_carveouts(import, steps);
+    if (!l1->bytes)
+        return;
     l1->ways = larger(bytes / (l1->bytes / l1->ways), 1);
     l1->bytes = bytes;
-    option_falls_short(import, adaptive, "the L1 keeps its full size beside shared memory");
-    option_falls_short(import, steps, "the L1 keeps its full size beside shared memory");
 }
 
 static void import_l1(Import *import)
@@ -170,6 +186,7 @@ static void import_l1(Import *import)
     Cache l1 = read_cache(import, "cache:dl1", "l1");
     import_adaptive(import, &l1);
     option_copy(import, "l1_latency", 0, "l1.latency");
+    option_copy(import, "l1_banks", 1, "l1.lookups");
     if (is_described(import, &l1, true)) {
         set_array(import, &l1, 1);
         set_data(import, &l1, "l1.fill_width");
@@ -199,8 +216,8 @@ static void import_l2(Import *import)
         set_array(import, &l2, slices);
         set_data(import, &l2, "l2.width");
         choose(import, &l2, "write_back", l2.policy[WRITE] == 'B' ? "true" : "false");
-        if (!l2.sectored)
-            option_falls_short(import, l2.source, "a miss fetches only its sectors");
+        option_sets(import, l2.source, "l2.fetch",
+                    l2.sectored ? SECTOR_BYTES : smaller(l2.line, LINE_BYTES));
         if (!strchr("BT", l2.policy[WRITE]))
             option_falls_short(import, l2.source, "it writes through");
     }

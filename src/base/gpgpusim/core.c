@@ -6,11 +6,24 @@
 
 #include "base/gpgpusim/import.h"
 
-// What GPGPU-Sim's core always is, whatever its generation had.
+// What GPGPU-Sim's machine always is, whatever its generation had.
 static const char *const FIXED[][2] = {
-    {"issue.dependencies", "scoreboard"}, {"divergence.model", "stack"},
-    {"regfile.model", "plain"},           {"regfile.layout", "swizzled"},
-    {"lsu.replays_issue", "false"},       {"gpu.product", "GPGPU-Sim configuration"},
+    {"gpu.product", "GPGPU-Sim configuration"},
+    {"issue.dependencies", "scoreboard"},
+    {"divergence.model", "stack"},
+    {"compile.converge", "false"},
+    {"regfile.model", "plain"},
+    {"regfile.layout", "swizzled"},
+    {"int.multiplier", "int"},
+    {"lsu.replays_issue", "false"},
+    {"l1.posted_writes", "false"},
+    {"l2.dirty_ways", "0"},
+    // Its latencies are whole ones, to which these would add.
+    {"block.start_latency", "0"},
+    {"launch.interval", "0"},
+    {"lsu.address_cycles", "0"},
+    {"tlb.entries", "0"},
+    {"l2.halves", "1"},
 };
 
 static const struct {
@@ -21,6 +34,7 @@ static const struct {
     {"shader_registers", 1, "core.registers"},
     {"shader_cta", 1, "core.blocks"},
     {"num_sched_per_core", 1, "core.schedulers"},
+    {"max_insn_issue_per_warp", 1, "issue.width"},
     {"reg_file_port_throughput", 1, "regfile.ports"},
     {"shmem_num_banks", 1, "shared.banks"},
     {"shmem_per_block", 0, "launch.shared"},
@@ -162,6 +176,14 @@ static void import_registers(Import *import)
     import_collectors(import);
 }
 
+// A scheduler has one unit of each kind, so the two of a pair always differ.
+static void import_pairing(Import *import)
+{
+    Option *option = option_take(import, "dual_issue_diff_exec_units");
+    if (!option_switch(import, option, true) && import_setting(import, "issue.width") > 1)
+        option_falls_short(import, option, "two instructions that issue together need two units");
+}
+
 static void import_coalescing(Import *import)
 {
     enum { FIRST_WITH_SECTORS = 40 };
@@ -173,6 +195,21 @@ static void import_coalescing(Import *import)
     uint64_t count = option_number(import, parts, 1, 1);
     option_sets(import, parts, "coalesce.lanes",
                 count == 1 ? SIMTLAB_MAX_LANES : import_setting(import, "warp.width") / count);
+}
+
+static void import_launches(Import *import)
+{
+    Option *each = option_take(import, "TB_launch_latency");
+    uint64_t cycles = option_number(import, each, 0, 0);
+    if (cycles) {
+        option_sets(import, each, "dispatch.interval", cycles);
+        option_falls_short(import, each, "it passes between blocks, not all before the first");
+    }
+    Option *flush = option_take(import, "flush_l2_cache");
+    bool flushes = option_switch(import, flush, false);
+    option_selects(import, flush, "launch.flush", flushes ? "true" : "false");
+    if (flushes)
+        option_falls_short(import, flush, "all caches are emptied, and before each launch");
 }
 
 static void import_run(Import *import)
@@ -194,7 +231,9 @@ void import_core(Import *import)
     import_clocks(import);
     import_capacity(import);
     import_scheduler(import);
+    import_pairing(import);
     import_registers(import);
     import_coalescing(import);
+    import_launches(import);
     import_run(import);
 }

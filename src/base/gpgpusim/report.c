@@ -12,14 +12,12 @@ static const struct {
     const char *reason;
 } UNMODELLED[] = {
     {"simd_model", "1", "divergence is handled by a stack"},
-    {"max_insn_issue_per_warp", "1", "a warp issues one instruction at a time"},
     {"inst_fetch_throughput", "1", "each scheduler refills one buffer a cycle"},
     {"operand_collector_num_*_ports_*", "0", "collector units have no ports to wait for"},
     {"specialized_unit_*", "0,4,4,4,4,BRA", "there is no such unit"},
     {"trace_opcode_latency_initiation_spec_op_*", NULL, "there is no such unit"},
     {"num_cta_barriers", "16", "a block has 16 barriers"},
     {"concurrent_kernel_sm", "1", "kernels can always share a core"},
-    {"TB_launch_latency", "0", "blocks add nothing to launch.latency"},
     {"cdp_latency", NULL, "launch.child_latency and runtime.latency apply"},
     {"ignore_resources_limitation", "0", "a kernel that does not fit is refused"},
     {"ptx_convert_to_ptxplus", "0", "simtlab compiles the PTX itself"},
@@ -34,10 +32,10 @@ static const struct {
     {"shmem_limited_broadcast", "0", "shared memory can broadcast any number of words"},
     {"shmem_size_Pref*", NULL, "a kernel's cache preference changes nothing"},
     {"cache:dl1Pref*", "none", "a kernel's cache preference changes nothing"},
-    {"l1_banks*", "1", "the L1 takes a line a cycle"},
+    {"l1_banks_byte_interleaving", "32", "the L1's banks are like shared memory's"},
+    {"l1_banks_hashing_function", "0", "the L1's banks are like shared memory's"},
     {"l1_cache_write_ratio", "0", "written lines may fill the L1"},
     {"flush_l1_cache", "1", "a core empties its L1 for every launch"},
-    {"flush_l2_cache", "0", "the L2 keeps its lines between launches"},
     {"l2_ideal", "0", "the L2 can miss"},
     {"local_mem_map", "1", "local memory is interleaved by thread"},
 
@@ -96,7 +94,6 @@ static const char *const INERT[] = {
     "simt_core_sim_order",
     "reg_bank_use_warp_id",
     "num_mem_units",
-    "dual_issue_diff_exec_units",
     "dram_write_queue_size",
     "simple_dram_clock_multiplier",
     // Its power models.

@@ -180,8 +180,7 @@ static uint64_t multiply_adds(Import *import, bool traced)
     return !traced ? 4096 : architecture >= 80 ? 2048 : architecture >= 75 ? 1024 : 256;
 }
 
-// Accel-Sim sends texture instructions to its second specialised unit, and tensor ones to its
-// third.
+// Accel-Sim's specialised units 2, 3 and 4 take texture, tensor and uniform instructions.
 static Timing specialised_timing(Import *import, const char *number, uint64_t *units)
 {
     Option *unit = take(import, "specialized_unit_", number);
@@ -215,10 +214,24 @@ static void import_tensor(Import *import)
                     (timing.interval.value * schedulers));
 }
 
+// Without such a unit, a file that lists its others has none.
+static void import_uniform(Import *import)
+{
+    uint64_t units = 0;
+    Timing timing = specialised_timing(import, "4", &units);
+    Option *listed = option_take(import, units ? "specialized_unit_4" : "num_sp_units");
+    option_sets(import, listed, "uniform.units", units);
+    option_sets(import, timing.latency.source, "uniform.latency", timing.latency.value);
+    if (timing.interval.source)
+        option_sets(import, timing.interval.source, "uniform.lanes",
+                    import_setting(import, "warp.width") / timing.interval.value);
+}
+
 void import_units(Import *import)
 {
     import_arithmetic(import);
     import_tensor(import);
+    import_uniform(import);
     uint64_t units;
     Timing texture = specialised_timing(import, "2", &units);
     option_sets(import, texture.latency.source, "texture.latency", texture.latency.value);
