@@ -75,6 +75,7 @@ void visit_kernels(const Options *options, const Config *config, const char *pat
 }
 
 typedef struct {
+    bool shows_control_bits;
     unsigned shown, refused;
 } Tally;
 
@@ -84,7 +85,7 @@ static void show_kernel(void *self, const Launch *launch, const Error *error)
     if (tally->shown++ > 0)
         putchar('\n');
     if (launch) {
-        print_program(launch->program, stdout);
+        print_program(launch->program, tally->shows_control_bits, stdout);
         return;
     }
     fflush(stdout);
@@ -98,7 +99,9 @@ int command_disasm(Options *options)
     if (!path)
         refuse("nothing to disassemble\nusage: simtlab %s", options->usage);
     expect_no_more(options);
-    Tally tally = {0};
-    visit_kernels(options, load_config(options), path, show_kernel, &tally);
+    const Config *config = load_config(options);
+    Tally tally = {.shows_control_bits =
+                       simtlab_selected(config, "issue.dependencies", "control-bits")};
+    visit_kernels(options, config, path, show_kernel, &tally);
     return tally.refused ? EXIT_REFUSED : 0;
 }

@@ -74,6 +74,7 @@ static void guard_side(Side side, Operand guard, LiveSet *earlier_values)
     for (Instruction *each = side.first; each < side.end; each++) {
         Operand *results[MAX_OPERANDS];
         each->guard = guard;
+        each->is_predicated = true;
         each->writes_first = true;
         for (unsigned i = registers_written(each, results); i-- > 0;) {
             each->writes_first &= !set_has(earlier_values, results[i]->index);

@@ -1,5 +1,5 @@
-// Finds what is the same for a whole warp: integer work on constants and the block's index alone, in
-// code where the warp's lanes have not parted. The uniform unit gets that work, and the other
+// Finds what is the same for a whole warp: integer work on constants and the block's index alone,
+// in code where the warp's lanes have not parted. The uniform unit gets that work, and the other
 // branches get the instructions that bring their lanes together again.
 #include "compile/flow.h"
 #include "compile/passes.h"
@@ -56,7 +56,8 @@ static void visit(Search *search, unsigned number)
         Instruction *instruction = &search->flow->function->code.items[i];
         bool varies = reads_varying(search, instruction);
         // A branch within another's paths meets again no later than that one.
-        if (varies && is_branch(instruction) && !search->traced[number] && !search->parted[number])
+        if (varies && is_branch(instruction) && search->traced && !search->traced[number] &&
+            !search->parted[number])
             part_after(search, number);
         if (!varies && !search->parted[number] && suits_uniform_unit(instruction))
             continue;
@@ -66,6 +67,23 @@ static void visit(Search *search, unsigned number)
             search->varies[results[r]->index] = true;
         }
     }
+}
+
+static void find_varying(Search *search)
+{
+    do {
+        search->changed = false;
+        for (unsigned b = 0; b < search->flow->blocks.count; b++)
+            visit(search, b);
+    } while (search->changed);
+}
+
+const bool *find_lane_dependent(Flow *flow)
+{
+    Search search = {flow, NEW_ARRAY(flow->arena, bool, flow->function->registers.count),
+                     .parted = NEW_ARRAY(flow->arena, bool, flow->blocks.count)};
+    find_varying(&search);
+    return search.varies;
 }
 
 // Guards come from the ordinary predicates, so comparisons stay where they are.
@@ -79,8 +97,9 @@ static void use_uniform_unit(const Search *search)
 
 static void append_barrier(Unit *unit, Code *code, const Instruction *origin, const char *name)
 {
-    append(unit, code, origin,
-           (Instruction){.op = OP_CONVERGE, .spelling = name, .placement = SIMTLAB_UNIT_CONTROL + 1});
+    append(
+        unit, code, origin,
+        (Instruction){.op = OP_CONVERGE, .spelling = name, .placement = SIMTLAB_UNIT_CONTROL + 1});
 }
 
 // These take their issue slots. The divergence model is what makes lanes wait.
@@ -121,11 +140,7 @@ void find_uniform_values(Unit *unit)
                      true};
     for (unsigned b = 0; b < flow->blocks.count; b++)
         search.parted[b] = !unit->function.is_kernel;
-    while (search.changed) {
-        search.changed = false;
-        for (unsigned b = 0; b < flow->blocks.count; b++)
-            visit(&search, b);
-    }
+    find_varying(&search);
     if (unit->target->has_uniform_unit)
         use_uniform_unit(&search);
     if (unit->target->has_convergence_barriers)

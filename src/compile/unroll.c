@@ -1,5 +1,5 @@
-// Unrolls short counted loops of one basic block. The copies run while at least that many trips
-// are left, and the loop itself then does the rest.
+// Unrolls short counted loops of one basic block, if their lanes are likely to make the same trips.
+// The copies run while at least that many trips are left, and the loop itself then does the rest.
 #include "compile/flow.h"
 #include "compile/passes.h"
 
@@ -19,6 +19,7 @@ typedef struct {
     Unit *unit;
     Instruction *first, *jump; // the body is between them
     Role *roles;
+    const bool *varies; // by register
     Operand counter, bound;
     const Instruction *test;
     int64_t step;
@@ -84,6 +85,7 @@ static bool find_count(Loop *loop)
     loop->bound = test->sources[!side];
     const Instruction *add = increment_of(loop, &loop->counter);
     if (!add || TYPE_BITS[add->type] != TYPE_BITS[test->type] ||
+        loop->varies[loop->jump->guard.index] ||
         (is_register(&loop->bound) && loop->roles[loop->bound.index].writes))
         return false;
     loop->step = (int64_t)step_of(add);
@@ -241,10 +243,15 @@ void unroll_loops(Unit *unit)
     find_liveness(flow);
     LiveSet live = live_set_create(flow);
     Role *roles = NEW_ARRAY(flow->arena, Role, function->registers.count);
+    const bool *varies = find_lane_dependent(flow);
     Code code = new_code(unit);
     EACH (block, flow->blocks) {
-        Loop loop = {unit, &function->code.items[block->first],
-                     &function->code.items[block->end - 1], roles, .code = &code};
+        Loop loop = {unit,
+                     &function->code.items[block->first],
+                     &function->code.items[block->end - 1],
+                     roles,
+                     varies,
+                     .code = &code};
         bool allowed = true;
         for (; loop.first <= loop.jump && loop.first->op == OP_LABEL; loop.first++) {
             allowed &= !loop.first->never_unrolled;

@@ -31,6 +31,20 @@ static Remainders operate(Opcode op, Remainders left, Remainders right)
     return (Remainders)results;
 }
 
+static Remainders look_up(uint64_t table, Remainders first, Remainders second, Remainders third)
+{
+    unsigned results = 0;
+    EACH_BIT (a, first)
+        EACH_BIT (b, second)
+            EACH_BIT (c, third) {
+                uint64_t bits = 0;
+                EACH_BIT (row, table & UINT8_MAX)
+                    bits |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+                results |= 1U << bits % WIDEST;
+            }
+    return (Remainders)results;
+}
+
 static Remainders result_remainders(const Remainders *known, const Instruction *instruction)
 {
     const Operand *sources = instruction->sources;
@@ -40,6 +54,14 @@ static Remainders result_remainders(const Remainders *known, const Instruction *
     switch (instruction->outgoing ? OP_NOP : instruction->op) {
     case OP_MOV:
         return a;
+    case OP_CVT:
+        return is_float(instruction->type) || is_float(instruction->source_type) ||
+                       instruction->flags
+                   ? ANY_REMAINDER
+                   : a;
+    case OP_LOP3:
+        return sources[3].kind == OPERAND_IMMEDIATE ? look_up(sources[3].value, a, b, c)
+                                                    : ANY_REMAINDER;
     case OP_SELP:
         return a | b;
     case OP_ADD:

@@ -80,6 +80,7 @@ typedef struct {
     bool unaligned;      // a barrier that threads may reach at different instructions
     bool completes;      // it writes the second half of a virtual pair
     bool never_unrolled; // the label of a loop
+    bool is_predicated;  // its guard stands for a branch
     bool is_step;        // of a sequence, so it takes one pass through its unit
     uint8_t placement;   // the SimtlabUnit that the compiler chose for it, plus one; or zero
     uint64_t flags;

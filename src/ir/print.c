@@ -124,7 +124,24 @@ void print_instruction(const Instruction *instruction, FILE *file)
         fprintf(file, "  // reconverges at %u", instruction->reconverge);
 }
 
-void print_program(const Program *program, FILE *file)
+static void print_set(const char *name, unsigned members, FILE *file)
+{
+    if (members)
+        fprintf(file, ", %s", name);
+    EACH_BIT (member, members)
+        fprintf(file, " %u", (unsigned)member);
+}
+
+static void print_control(const SimtlabControl *control, FILE *file)
+{
+    fprintf(file, "  // stall %u%s", control->stall, control->yields ? ", yield" : "");
+    print_set("wait", control->wait, file);
+    print_set("write", control->write_barrier, file);
+    print_set("read", control->read_barrier, file);
+    print_set("reuse", control->reuse, file);
+}
+
+void print_program(const Program *program, bool with_control_bits, FILE *file)
 {
     fprintf(file, "%s\n", program->name);
     fprintf(file, "  // %u registers, %u bytes shared, %u bytes local (%u spilled)\n",
@@ -144,6 +161,8 @@ void print_program(const Program *program, FILE *file)
         }
         fprintf(file, "%6u  ", pc);
         print_instruction(instruction, file);
+        if (with_control_bits)
+            print_control(&instruction->timing.control, file);
         fputc('\n', file);
     }
 }

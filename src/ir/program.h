@@ -104,6 +104,6 @@ typedef struct SimtlabKernel {
 } Program;
 
 // In print.c.
-void print_program(const Program *program, FILE *file);
+void print_program(const Program *program, bool with_control_bits, FILE *file);
 
 #endif

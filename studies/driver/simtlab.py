@@ -11,6 +11,8 @@ from typing import Any
 from .study import ROOT, Row, StudyError, read_rows, write_rows
 
 PROGRAM_FOLDERS = ("studies/workloads", "bench")
+# The simulators of most of the papers ran PTX in the order written.
+AS_WRITTEN = "compile.optimise=false"
 
 
 def command_of(program: str) -> str:
@@ -38,7 +40,7 @@ class Simtlab:
     def sweep(self, gpu: str, settings: list[str], programs: list[str], *more: str) -> list[Row]:
         """Fails unless every run prints ok."""
         flags = [f"--gpu={gpu}", f"--jobs={self.jobs}", f"--out={self.cache}", "--retry", *more]
-        flags += [f"--set={setting}" for setting in settings]
+        flags += [f"--set={setting}" for setting in [AS_WRITTEN, *settings]]
         flags += [f"--program={command_of(program)}" for program in programs]
         self.cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.cache) as scratch:

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 from .pages import Finding, code, findings_table, table, write_page
-from .simtlab import Simtlab
+from .simtlab import AS_WRITTEN, Simtlab
 from .study import ROOT, STUDIES, Row, StudyError, description, read_rows, results_path, write_rows
 
 # As in workloads/valley.cu.
@@ -53,7 +53,7 @@ class Model:
 
 def build_model(simtlab: Simtlab, gpu: str, settings: list[str], run: Row) -> Model:
     """Of the run, it uses only the count of instructions, which no timing changes."""
-    machine = [f"--gpu={gpu}", *(f"--set={setting}" for setting in settings)]
+    machine = [f"--gpu={gpu}", *(f"--set={setting}" for setting in [AS_WRITTEN, *settings])]
     config = json.loads(simtlab.call("config", "--json", *machine))
     kibibytes = config["l1.size"] // 1024
     footprints = f"chase@{kibibytes // 4},{kibibytes * 16}"

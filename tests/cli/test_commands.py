@@ -141,7 +141,7 @@ class Listings(Case):
 
     def test_disasm_needs_no_main(self):
         (self.folder / "k.cu").write_text("__global__ void k(int *out) { *out = 7; }")
-        self.assertIn("st.global.u32 [param[0]], 7", self.simtlab("disasm", "k.cu"))
+        self.assertIn("st.global.u32 [r0:1], r2  // stall", self.simtlab("disasm", "k.cu"))
 
     def test_listings_cover_the_statistics(self):
         stats = self.simulate(program("saxpy"), 0.01)

@@ -12,6 +12,7 @@ import termios
 from harness import ROOT, SAXPY_PTX, SIMTLAB, Case, program
 
 HEAD = ".version 9.0\n.target sm_75\n.address_size 64\n"
+AS_WRITTEN = ["--set", "compile.optimise=false"]
 
 # Lanes 0 to 15 go inside, and there the odd ones part from the even.
 NESTED = """.visible .entry nested(.param .u64 out)
@@ -100,7 +101,8 @@ class Session(Case):
         return ["k.ptx", *arguments]
 
     def nested(self, grid=1):
-        return self.kernel(NESTED, "--grid", grid, "--block", "32", "--arg", "u32[32]")
+        shape = ["--grid", grid, "--block", "32", "--arg", "u32[32]"]
+        return [*AS_WRITTEN, *self.kernel(NESTED, *shape)]
 
     def staged(self, stride=4, grid=1):
         shape = ["--grid", grid, "--block", "64"]
@@ -290,6 +292,11 @@ class Stops(Session):
         lines = [int(re.search(r"k\.ptx:(\d+)", reply)[1]) for reply in replies[3:]]
         self.assertEqual(lines, [self.line(mark) for mark in ("odd", "inner", "parameter")])
 
+    def test_a_line_under_a_guard_stops_only_the_lanes_that_take_it(self):
+        target = self.nested()[len(AS_WRITTEN) :]
+        replies = self.debug([f"break {self.line('odd')}", "run"], *target)
+        self.assertRegex(replies[1], r"(?s)lane 1, thread \(1,0,0\).*@p\d add")
+
     def test_a_fault_leaves_its_thread_in_focus(self):
         target = self.staged(stride=2048, grid=2)  # thread 4 is the first beyond 8,192 bytes
         replies = self.debug(["run", "p $tid.x * 2048", "step", "c"], *target, status=125)
@@ -419,7 +426,7 @@ class Scripts(Session):
         commands = [f"tbreak debugged.cu:{triple} warp 0", f"tbreak {call} warp 0", "run", "next"]
         commands += ["where", "finish", "next", "backtrace", "next", "list"]
         commands += ["continue", "bt", "x/3d results + 4*61", "continue"]
-        replies = self.debug(commands, DEBUGGED, "assert", status=1)
+        replies = self.debug(commands, *AS_WRITTEN, DEBUGGED, "assert", status=1)
         places = [[int(n) for n in re.findall(r"debugged\.cu:(\d+)", reply)] for reply in replies]
         self.assertEqual(places[2:6], [[call], [triple], [triple, call], [call]])
         self.assertRegex(replies[4], "#0 .* in triple at .*\n#1 .* in compute at ")

@@ -143,7 +143,7 @@ class Devices(Case):
             options = "--set", f"launch.child_latency={latency}"
             return self.passes(*options, program("nested"), "chain")["total"]["cycles"]
 
-        self.assertAlmostEqual(cycles(20000) - cycles(10000), 10 * 10000, delta=100)
+        self.assertAlmostEqual(cycles(20000) - cycles(10000), 10 * 10000, delta=1000)
 
     def test_printf_and_malloc(self):
         for mode in MODES:

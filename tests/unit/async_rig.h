@@ -7,7 +7,7 @@
 // The rig's memory starts with seeded inputs. Results go from OUT on, which starts as zeros.
 enum { OUT = 1 << 16, OUT_WORD = OUT / 4, SHARED_BYTES = 16384 };
 
-#define SMALL_GPU "v100 core.count=4 cluster.cores=4 launch.latency=0 "
+#define SMALL_GPU "plain core.count=4 cluster.cores=4 launch.latency=0 "
 
 // A kernel has `data`, of SHARED_BYTES, and four mbarriers at `bars`. These registers are set:
 // %tx, the thread's index in its block; %rank; %first, true for thread 0; %s, the address of

@@ -5,7 +5,7 @@
 #include "memory_rig.h"
 
 // Stores take no way in it.
-#define ONE_L1 "v100 core.count=1 core.schedulers=1 l1.index=modulo l1.write_allocate=false "
+#define ONE_L1 "plain core.count=1 core.schedulers=1 l1.index=modulo l1.write_allocate=false "
 
 // Loads a sector of each of these lines, A being the first, each after the one before has come.
 const char *loads_of(const char *lines);

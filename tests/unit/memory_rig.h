@@ -8,7 +8,7 @@ void expect_same_counters(const Rig *rig, const Rig *reference, const char *what
 // Runs a kernel that races through scattered memory, in more blocks than fit, stepping and with
 // several windows. Returns the stepped run.
 const Rig *expect_every_window_agrees(const char *machine);
-// The settings are for v100.
+// The settings are for the plain machine.
 void expect_impossible(const char *settings, const char *part);
 
 #endif

@@ -88,7 +88,7 @@ static const char *branch(Writer *writer)
                 *second ? TEXT("bra join%u;", name) : "", name, second, name);
 }
 
-// Each lane makes up to 16 trips, counting up or down, and testing before or after it counts.
+// It makes up to 16 trips, counting up or down, and testing before or after it counts.
 static const char *loop(Writer *writer)
 {
     unsigned name = writer->names++;
@@ -99,7 +99,7 @@ static const char *loop(Writer *writer)
                                          "ge.s32 %p2, %r9, %r10");
     const char *count = TEXT("add.s32 %%r9, %%r9, %d;", step);
     bool counts_first = below(writer, 2);
-    const char *start = filled_in(writer, "and.b32 %r10, R, 15; add.u32 %r10, %r10, 1;");
+    const char *start = TEXT("add.u32 %%r10, %%i0, %u;", 1 + below(writer, 16));
     const char *body = statements(writer, 1 + below(writer, 3));
     return TEXT("%s mad.lo.s32 %%r10, %%r10, %d, -9; mov.u32 %%r9, -9; mov.u64 %%d9, %%d8;"
                 "again%u: ld.global.u32 %%r11, [%%d9]; add.u64 %%d9, %%d9, 4; %s %s"

@@ -90,25 +90,28 @@ Test(optimiser, a_side_that_no_lane_takes_counts_no_ptx_instructions)
     EXPECT_EQ(counted(ran("", short_branch(4)), "ptx_warp_instructions"), 10 + 5);
 }
 
-// Thread t sums the first t + 1 of 0, 1, 2 and so on.
-static const char *counted_loop(const char *pragma)
+// Sums the numbers from 0 to a bound.
+static const char *counted_loop(const char *pragma, const char *bound)
 {
     return TEXT("mov.u32 %%r0, 0; mov.u32 %%r1, 0; mov.u64 %%d0, %%base;"
                 "again: %s ld.global.u32 %%r2, [%%d0+4096]; add.u32 %%r0, %%r0, %%r2;"
-                "add.u64 %%d0, %%d0, 4; add.u32 %%r1, %%r1, 1; setp.le.u32 %%p0, %%r1, %%t;"
+                "add.u64 %%d0, %%d0, 4; add.u32 %%r1, %%r1, 1; setp.le.u32 %%p0, %%r1, %s;"
                 "@%%p0 bra again; st.global.u32 [%%own], %%r0;",
-                pragma);
+                pragma, bound);
 }
 
 Test(optimiser, a_counted_loop_is_unrolled_and_its_loads_hoisted)
 {
-    Rig *rig = ran("", counted_loop(""));
-    EXPECT_EQ(how_many(rig, OP_LD), 4 + 1);
-    for (unsigned t = 0; t < 32; t++)
-        EXPECT_EQ(rig->words[t], t * (t + 1) / 2);
-    cr_expect(pc_of(rig, OP_LD, 3) < pc_of(rig, OP_ADD3, 0));
-    EXPECT_EQ(how_many(ran("", counted_loop(".pragma \"nounroll\";")), OP_LD), 1);
-    EXPECT_EQ(how_many(ran("compile.unroll=4", counted_loop("")), OP_LD), 1);
+    for (unsigned last = 0; last < 10; last++) {
+        Rig *rig = ran("", counted_loop("", TEXT("%u", last)));
+        EXPECT_EQ(how_many(rig, OP_LD), 4 + 1);
+        EXPECT_EQ(rig->words[0], last * (last + 1) / 2);
+        EXPECT_EQ(pc_of(rig, OP_LD, 3) - pc_of(rig, OP_LD, 0) < 8, true);
+        EXPECT_EQ(counted(rig, "ptx_warp_instructions"), 6 + 3 + 6 * (last + 1) + 2);
+    }
+    EXPECT_EQ(how_many(ran("", counted_loop(".pragma \"nounroll\";", "9")), OP_LD), 1);
+    EXPECT_EQ(how_many(ran("", counted_loop("", "%t")), OP_LD), 1);
+    EXPECT_EQ(how_many(ran("compile.unroll=4", counted_loop("", "9")), OP_LD), 1);
 }
 
 Test(optimiser, a_load_passes_a_store_only_if_they_cannot_meet)

@@ -5,8 +5,8 @@
 #include "memory_rig.h"
 
 // One scheduler. A physical file of virtual.share percent has that many registers.
-#define ONE_FILE                                                                \
-    "v100 core.count=1 core.schedulers=1 core.threads=512 core.registers=3200 " \
+#define ONE_FILE                                                                 \
+    "plain core.count=1 core.schedulers=1 core.threads=512 core.registers=3200 " \
     "memory.partitions=1 "
 #define FIXED_MEMORY "memory.model=fixed memory.latency=200 "
 

@@ -343,6 +343,7 @@ SimtlabLanes lanes_caught(Debugger *debugger, const Breakpoint *breakpoint, cons
     if (breakpoint->kind == AT_CYCLE)
         return 0;
     if (breakpoint->kind == AT_LINE) {
+        lanes = lanes_on_line(warp, instruction, lanes);
         lanes = is_within(breakpoint, instruction)
                     ? lanes_entering(breakpoint, trail_of(debugger, warp), lanes, instruction)
                     : 0;

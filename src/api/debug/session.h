@@ -261,4 +261,11 @@ static inline const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+// Those of the lanes that have come to its source line, rather than been guarded past it.
+static inline SimtlabLanes lanes_on_line(const Warp *warp, const Instruction *instruction,
+                                         SimtlabLanes lanes)
+{
+    return instruction->is_predicated ? lanes & source_predicate(warp, &instruction->guard) : lanes;
+}
+
 #endif

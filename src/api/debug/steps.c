@@ -155,6 +155,7 @@ bool step_ends_at(Debugger *debugger, const Warp *warp, SimtlabLanes lanes,
     Step *step = &debugger->step;
     if (step->kind < STEP_INSTRUCTION || !step->has_issued)
         return false;
+    lanes = lanes_on_line(warp, instruction, lanes);
     if (step->kind != STEP_INSTRUCTION &&
         !(lanes & simtlab_bit(debugger->lane) && starts_new_line(debugger, warp, instruction)))
         return false;

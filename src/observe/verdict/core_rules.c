@@ -78,19 +78,28 @@ const Rule DOUBLE_PRECISION = {"double-precision", narrow, explain_doubles, .onl
 static bool shorten(const Subject *subject, const Step *step, Cost *saved)
 {
     const char *text = text_in(step->row, "text");
-    if (step->unit > SIMTLAB_UNIT_DOUBLE || step->steps < LONG_SEQUENCE ||
-        !(strstr(text, "div.") || strstr(text, "rem.") || strstr(text, "sqrt.") ||
-          strstr(text, "rcp.")))
+    bool is_slow = strstr(text, "div.") || strstr(text, "rem.") || strstr(text, "sqrt.") ||
+                   strstr(text, "rcp.") || strstr(text, "slow_path");
+    bool is_step = strstr(text, ".step") || strstr(text, "slow_path");
+    if (!is_slow || (!is_step && (step->unit > SIMTLAB_UNIT_DOUBLE || step->steps < LONG_SEQUENCE)))
         return false;
-    move_to_float(subject, step, 2, saved);
+    move_to_float(subject, step, is_step ? 0 : 2, saved);
+    if (is_step)
+        save(saved, step, USE_ISSUE, USE_ISSUE, 1);
     return true;
 }
 
 static Wording explain_maths(const Subject *subject, const Step *worst, const Counts *line)
 {
-    const char *evidence = SAY("Each warp issues %.0f here, of %.0f passes through a unit each.",
-                               ratio(line->issued, subject->warps), worst->steps);
-    if (worst->unit == SIMTLAB_UNIT_INT)
+    const char *text = text_in(worst->row, "text");
+    double issued = ratio(line->issued, subject->warps);
+    const char *evidence =
+        strstr(text, ".step") || strstr(text, "slow_path")
+            ? SAY("Each warp issues %.0f instructions here, as steps towards the result.", issued)
+            : SAY("Each warp issues %.0f here, of %.0f passes through a unit each.", issued,
+                  worst->steps);
+    if (strstr(text, ".int") || strstr(text, ".s32") || strstr(text, ".u32") ||
+        strstr(text, ".s64") || strstr(text, ".u64"))
         return (Wording){"avoid this integer division",
                          "Integer division by a variable is a long sequence. Make the divisor a "
                          "constant or a power of two, or move the division out of the loop.",
