@@ -100,55 +100,51 @@ template <class T> static double l2_bandwidth()
 // sums the buffer, and its newer one multiplies the two halves.
 
 template <int BLOCK, bool IS_DOT> struct Rereader {
-    const float *at;
-    int half;
-    float sum;
+    static constexpr int RUN = IS_DOT ? 16 : 32; // steps that are unrolled
 
-    template <int STEPS> __device__ void read()
+    template <int STEPS> static __device__ void read(float &sum, const float *at, int half)
     {
 #pragma unroll
-        for (int i = 0; i < STEPS; i++)
+        for (int i = 0; i != STEPS; i++)
             sum += IS_DOT ? at[i * BLOCK] * (at + half)[i * BLOCK] : at[i * BLOCK];
-        at += STEPS * BLOCK;
-    }
-
-    // The original is compiled for each size. This reads in runs that are nearly as long.
-    __device__ void lap(const float *start, int steps)
-    {
-        constexpr int RUN = IS_DOT ? 16 : 32;
-        at = start;
-#pragma unroll 1
-        for (; steps >= RUN; steps -= RUN)
-            read<RUN>();
-        if (RUN > 16 && steps & 16)
-            read<16>();
-        if (steps & 8)
-            read<8>();
-        if (steps & 4)
-            read<4>();
-        if (steps & 2)
-            read<2>();
-        if (steps & 1)
-            read<1>();
-        sum *= 1.3f;
     }
 };
 
-template <int BLOCK, bool IS_DOT>
-__global__ void reread(const float *__restrict__ data, int steps, int laps, int zero, float *never,
+// The original is compiled for each size. This is compiled for each length of a lap's last run,
+// which is enough to keep branches from between the loads.
+template <int BLOCK, bool IS_DOT, int LAST>
+__global__ void reread(const float *__restrict__ data, int runs, int laps, int zero, float *never,
                        long long *taken)
 {
-    Rereader<BLOCK, IS_DOT> reader = {nullptr, steps * BLOCK, 0};
-    long long before = 0;
+    using Reader = Rereader<BLOCK, IS_DOT>;
+    int half = (runs * Reader::RUN + LAST) * BLOCK;
+    float sum = 0;
+    long long before;
+    data += threadIdx.x;
 #pragma unroll 1
-    for (int lap = -1; lap < laps; lap++) {
-        if (lap == 0)
-            before = block_clock();
-        reader.lap(data + threadIdx.x + lap * zero, steps);
+    for (int is_timed = 0; is_timed < 2; is_timed++) {
+        before = block_clock();
+#pragma unroll 1
+        for (int left = is_timed ? laps : 1; left > 0; left--, data += zero) {
+            const float *at = data;
+#pragma unroll 1
+            for (int run = 0; run < runs; run++, at += Reader::RUN * BLOCK)
+                Reader::template read<Reader::RUN>(sum, at, half);
+            Reader::template read<LAST>(sum, at, half);
+            sum *= 1.3f;
+        }
     }
-    if (reader.sum == 1)
-        *never = reader.sum;
+    if (sum == 1)
+        *never = sum;
     taken[blockIdx.x] = block_clock() - before;
+}
+
+template <int BLOCK, bool IS_DOT, int LAST = 1> static auto reread_ending_in(int last)
+{
+    if constexpr (LAST < Rereader<BLOCK, IS_DOT>::RUN)
+        if (last > LAST)
+            return reread_ending_in<BLOCK, IS_DOT, LAST + 1>(last);
+    return reread<BLOCK, IS_DOT, LAST>;
 }
 
 template <int BLOCK, bool IS_DOT> static double l1_sweep(double kibibytes)
@@ -156,12 +152,14 @@ template <int BLOCK, bool IS_DOT> static double l1_sweep(double kibibytes)
     constexpr int STEP_BYTES = BLOCK * sizeof(float) * (IS_DOT ? 2 : 1);
     int steps = kibibytes * 1024 / STEP_BYTES, blocks = core_count();
     require(steps > 0, "a footprint gives each thread something to read");
+    int run = Rereader<BLOCK, IS_DOT>::RUN, runs = (steps - 1) / run;
+    auto kernel = reread_ending_in<BLOCK, IS_DOT>(steps - runs * run);
     double bytes = (double)steps * STEP_BYTES;
     int laps = std::max<int>(1, (640 << 10) * scale / bytes);
     Buffer<float> data(bytes / sizeof(float)), never(1);
     double taken = cycles(
         [&](long long *each) {
-            reread<BLOCK, IS_DOT><<<blocks, BLOCK>>>(data.data, steps, laps, 0, never.data, each);
+            kernel<<<blocks, BLOCK>>>(data.data, runs, laps, 0, never.data, each);
         },
         blocks);
     return bytes * laps * blocks / taken * hertz() / 1e9;
