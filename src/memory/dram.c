@@ -23,8 +23,10 @@ TIMING(rrd, "3", "Between activations of different banks");
 TIMING(wr, "10", "From the end of a write to precharging its bank");
 TIMING(wtr, "3", "Bus turnaround: from the end of a write to a read command");
 TIMING(rtw, "2", "Bus turnaround: from the end of a read to write data");
-TIMING(refi, "3420", "Between refreshes; zero for none");
-TIMING(rfc, "70", "For which a refresh holds every bank");
+TIMING(refi, "3420", "Between two refreshes of a bank; zero for none");
+TIMING(rfc, "70", "For which a refresh holds its banks");
+SIMTLAB_SWITCH(by_bank, "dram.refresh_by_bank", "false",
+               "Banks are refreshed in turn while the others work, rather than all at once");
 
 SIMTLAB_COUNTER(reads, "dram.reads", "sectors", "Read from DRAM");
 SIMTLAB_COUNTER(writes, "dram.writes", "sectors", "Written to DRAM");
@@ -32,7 +34,8 @@ SIMTLAB_COUNTER(requests, "dram.requests", "requests", "Reads and writes, each o
 SIMTLAB_COUNTER(activates, "dram.activates", "rows", "Rows opened");
 SIMTLAB_COUNTER(precharges, "dram.precharges", "rows", "Rows closed to open another");
 SIMTLAB_COUNTER(turnarounds, "dram.turnarounds", "events", "Changes between reading and writing");
-SIMTLAB_COUNTER(refreshes, "dram.refreshes", "events", "Refreshes that made a request wait");
+SIMTLAB_COUNTER(refreshes, "dram.refreshes", "events",
+                "Refreshes that were under way while their channel had work");
 SIMTLAB_COUNTER(row_hits, "dram.row_hits", "requests", "That found their row open");
 SIMTLAB_COUNTER(urgent_requests, "dram.urgent_requests", "requests",
                 "That l2.policy put in the queue that goes first");
@@ -48,6 +51,9 @@ static const char *refresh_leaves_time(const Config *config)
     uint64_t interval = simtlab_number(config, &refi);
     uint64_t lost = simtlab_number(config, &rfc) + simtlab_number(config, &rp) +
                     simtlab_number(config, &ras) + simtlab_number(config, &rcd);
+    if (interval && simtlab_number(config, &by_bank) &&
+        interval < simtlab_number(config, &bank_count))
+        return "dram.refresh_by_bank needs a dram.refi of at least dram.banks";
     return interval == 0 || interval > 2 * lost + 2
                ? NULL
                : "dram.refi must be over twice the sum of dram.rfc, dram.rp, dram.ras and dram.rcd";
@@ -93,6 +99,8 @@ struct Dram {
     Bank *banks;
     uint64_t *open_rows;
     uint64_t activate, read, write, refresh;
+    uint64_t refresh_interval; // between one turn and the next
+    unsigned refresh_turns;    // that it takes to reach every bank
     bool writing;
     Activity activity;
 
@@ -138,7 +146,9 @@ Dram *dram_create(Arena *arena, const Config *config, uint64_t *counts, DramDone
         .context = context,
     };
     dram->counts = counts;
-    dram->refresh = dram->t.refi ? dram->t.refi : NEVER;
+    dram->refresh_turns = simtlab_number(config, &by_bank) ? dram->rows.banks : 1;
+    dram->refresh_interval = dram->t.refi / dram->refresh_turns;
+    dram->refresh = dram->t.refi ? dram->refresh_interval : NEVER;
     dram->banks = NEW_ARRAY(arena, Bank, dram->rows.banks);
     dram->open_rows = NEW_ARRAY(arena, uint64_t, dram->rows.banks);
     for (unsigned bank = 0; bank < dram->rows.banks; bank++)
@@ -216,18 +226,28 @@ void dram_add(Dram *dram, Transfer transfer, Time now)
     dram->wake = smaller(dram->wake, cycle);
 }
 
-// An idle channel sleeps through refreshes, and catches up with the last when work comes.
+static void refresh_banks(Dram *dram, uint64_t banks, uint64_t due, uint64_t cycle)
+{
+    uint64_t start = due;
+    EACH_BIT (bank, banks)
+        start = larger(start, dram->banks[bank].precharge);
+    uint64_t end = start + dram->t.rp + dram->t.rfc;
+    EACH_BIT (bank, banks) {
+        dram->open_rows[bank] = SIMTLAB_NO_ROW;
+        dram->banks[bank].activate = larger(dram->banks[bank].activate, end);
+    }
+    simtlab_count(dram->counts, &refreshes, end > cycle);
+}
+
+// An idle channel sleeps through refreshes, and catches up with each bank's last when work comes.
 static void refresh(Dram *dram, uint64_t cycle)
 {
-    uint64_t due = cycle - cycle % dram->t.refi;
-    uint64_t start = due;
-    for (unsigned bank = 0; bank < dram->rows.banks; bank++) {
-        start = larger(start, dram->banks[bank].precharge);
-        dram->open_rows[bank] = SIMTLAB_NO_ROW;
-    }
-    dram->activate = larger(dram->activate, start + dram->t.rp + dram->t.rfc);
-    dram->refresh = due + dram->t.refi;
-    simtlab_count(dram->counts, &refreshes, dram->activate > cycle);
+    uint64_t interval = dram->refresh_interval, turns = dram->refresh_turns;
+    uint64_t last = cycle / interval, missed = smaller(last - dram->refresh / interval + 1, turns);
+    for (uint64_t turn = last + 1 - missed; turn <= last; turn++)
+        refresh_banks(dram, turns > 1 ? simtlab_bit(turn % turns) : low_bits(dram->rows.banks),
+                      turn * interval, cycle);
+    dram->refresh = (last + 1) * interval;
 }
 
 static bool row_is_open(const Dram *dram, unsigned bank)

@@ -37,6 +37,10 @@ class Comparing(Case):
         hardware = {1: 900, 10: 900, 11: 850, 12: 900, 25: 900, 100: 100, 1000: 100}
         self.assert_bends(hardware, hardware, [(50, 50)])
 
+    def test_a_pause_on_a_slope_does_not_make_two_bends(self):
+        hardware = {1: 10, 10: 10, 20: 20, 21: 20, 84: 80, 1000: 80}
+        self.assert_bends(hardware, hardware, [(29.698485, 29.698485)])  # 21 x root 2
+
     def test_a_knee_is_where_a_curve_comes_within_a_tenth_of_its_best(self):
         self.assertAlmostEqual(knee({1: 1, 11: 11, 32: 11}), 10)  # y = x, up to 11
         self.assertAlmostEqual(knee({1: 11, 11: 1, 32: 1}), 10)  # y = 11 / x, down to 1

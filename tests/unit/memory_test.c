@@ -75,6 +75,18 @@ Test(dram, a_refresh_holds_every_bank)
     EXPECT_EQ(SERVE("dram.refi=1000 dram.rfc=100", 5500, 0)->done[0], 5500 + 12 + 12 + 4);
 }
 
+// Sixteen banks take turns 100 cycles apart, so that bank 0's come at multiples of 1600.
+Test(dram, a_refresh_by_bank_holds_only_its_own)
+{
+#define BY_BANK "dram.refresh_by_bank=true dram.refi=1600 dram.rfc=150"
+    const Channel *channel = SERVE(BY_BANK, 4810, 0, NEXT_BANK);
+    EXPECT_EQ(channel->done[0], 4800 + 12 + 150 + 12 + 12 + 4);
+    EXPECT_EQ(channel->done[1], 4810 + 12 + 12 + 4);
+    channel = SERVE(BY_BANK, 4910, 0, NEXT_BANK);
+    EXPECT_EQ(channel->done[0], 4800 + 12 + 150 + 12 + 12 + 4);
+    EXPECT_EQ(channel->done[1], 4900 + 12 + 150 + 12 + 12 + 4);
+}
+
 static Crossbar *crossbar_for(const char *settings)
 {
     Rig *rig = rig_for("plain sim.functional=true l2.size=0 %s", settings);

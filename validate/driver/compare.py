@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from .cards import Card, Curve, Values, label
 from .catalogue import MEASURES, Shape
 
 STEEP = 0.3  # of log y against log x: any less is a plateau
-LEAST_STEP = 1.15  # between one plateau and the next
+LEAST_STEP = 1.15  # between one plateau and the next, and across the narrowest plateau
 KNEE = 1.1  # a curve has levelled out within this factor of its best
 BEND_BOUND = 10.0  # percent
 
@@ -68,13 +68,21 @@ def steps(curve: Curve) -> list[tuple[float, float]]:
         slope = math.log(curve[ends[1]] / curve[ends[0]]) / math.log(ends[1] / ends[0])
         return (slope > STEEP) - (slope < -STEEP)
 
+    stretches: list[tuple[int, float, float]] = []
+    for start, end in pairwise(curve):
+        if not (sign := direction((start, end))):
+            continue
+        if stretches and stretches[-1][0] == sign and start < stretches[-1][2] * LEAST_STEP:
+            start = stretches.pop()[1]
+        stretches.append((sign, start, end))
+
     found = []
-    for sign, segments in groupby(pairwise(curve), direction):
-        stretch = {x: curve[x] for ends in segments for x in ends}
-        first, last = stretch[min(stretch)], stretch[max(stretch)]
-        is_between_plateaus = min(curve) < min(stretch) and max(stretch) < max(curve)
-        if sign and is_between_plateaus and max(first / last, last / first) >= LEAST_STEP:
+    for _, start, end in stretches:
+        first, last = curve[start], curve[end]
+        is_between_plateaus = min(curve) < start and end < max(curve)
+        if is_between_plateaus and max(first / last, last / first) >= LEAST_STEP:
             middle = math.sqrt(first * last)
+            stretch = {x: y for x, y in curve.items() if start <= x <= end}
             found.append((crossings(stretch, middle)[0], middle))
     return found
 
