@@ -10,6 +10,10 @@ SIMTLAB_CHOICE(global_writes, "l1.write", "through", "through|evict",
 SIMTLAB_CHOICE(local_writes, "l1.local_write", "through", "through|evict|back",
                "The same for local stores, which can also stay in the L1 until evicted");
 SIMTLAB_SWITCH(write_allocate, "l1.write_allocate", "true", "Give a line to a store that misses");
+SIMTLAB_SWITCH(partial_allocate, "l1.partial_allocate", "true",
+               "Even to a global store that fills none of its sectors");
+SIMTLAB_SWITCH(global_loads, "l1.global_loads", "true",
+               "Keep what any global load reads, and not only those marked .nc or .ca");
 SIMTLAB_SWITCH(
     posts_writes, "l1.posted_writes", "false",
     "A block may leave before its stores are acknowledged, unless its kernel has fences");
@@ -56,6 +60,8 @@ void l1_create(Lsu *lsu)
     lsu->local_writes = (WritePolicy)simtlab_number(config, &local_writes);
     lsu->posts_writes = simtlab_number(config, &posts_writes);
     lsu->write_allocate = simtlab_number(config, &write_allocate);
+    lsu->partial_allocate = simtlab_number(config, &partial_allocate);
+    lsu->keeps_global_loads = simtlab_number(config, &global_loads);
 }
 
 void lsu_invalidate(Lsu *lsu, bool keep_dirty)
@@ -196,6 +202,16 @@ CacheResult l1_write(Lsu *lsu, const Footprint *footprint, WritePolicy policy, b
     return result;
 }
 
+static bool store_allocates(const Lsu *lsu, const Transaction *transaction)
+{
+    if (lsu->partial_allocate || transaction->space == SPACE_LOCAL)
+        return lsu->write_allocate;
+    for (unsigned sector = 0; sector < LINE_SECTORS; sector++)
+        if (transaction->footprint.bytes[sector] == UINT32_MAX)
+            return lsu->write_allocate;
+    return false;
+}
+
 static void write_through(Lsu *lsu, MemoryOp *op, const Transaction *transaction)
 {
     const Footprint *footprint = &transaction->footprint;
@@ -204,7 +220,8 @@ static void write_through(Lsu *lsu, MemoryOp *op, const Transaction *transaction
         WritePolicy policy = has_flag(op->access.instruction, FLAG_CG) ? WRITE_EVICT
                              : transaction->space == SPACE_LOCAL       ? lsu->local_writes
                                                                        : lsu->global_writes;
-        result = l1_write(lsu, footprint, policy, lsu->write_allocate, op->write_back.warp->owner);
+        result = l1_write(lsu, footprint, policy, store_allocates(lsu, transaction),
+                          op->write_back.warp->owner);
     }
     report(lsu, op, footprint,
            !lsu->l1        ? SIMTLAB_L1_BYPASSED
@@ -270,7 +287,9 @@ unsigned l1_access(Lsu *lsu, MemoryOp *op, const Transaction *transaction)
         op->write_back.cycle = larger(op->write_back.cycle, lsu->core->now + lsu->l1_latency);
         return NOT_BLOCKED;
     }
-    if (is_load && lsu->l1 && !strong) {
+    bool may_keep = lsu->keeps_global_loads || transaction->space != SPACE_GLOBAL ||
+                    instruction->flags & (ONLY(FLAG_NC) | ONLY(FLAG_CA));
+    if (is_load && lsu->l1 && !strong && may_keep) {
         if (!(instruction->flags & (ONLY(FLAG_CG) | LOAD_HINTS)))
             return lsu->is_routed ? l1_route(lsu, op, footprint) : l1_read(lsu, op, footprint);
         if (!passes_l1_by(lsu, instruction, footprint))

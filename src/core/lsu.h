@@ -63,7 +63,7 @@ struct Lsu {
     unsigned l1_latency, constant_latency;
     unsigned fetch_with; // the sectors that any miss brings
     WritePolicy global_writes, local_writes;
-    bool write_allocate, posts_writes;
+    bool write_allocate, partial_allocate, keeps_global_loads, posts_writes;
     Request *strong[STRONG_BUCKETS]; // in flight, by line
     unsigned strong_count;
     Transactions transactions;

@@ -11,6 +11,8 @@ SIMTLAB_NUMBER(
     "That a scheduler's tensor unit does in a cycle at 16 bits; at 8 it does twice as many");
 SIMTLAB_NUMBER(double_rate, "tensor.double_rate", "8", 1, 1 << 16, "multiply-adds",
                "That it does in a cycle in double precision");
+SIMTLAB_NUMBER(single_passes, "tensor.single_passes", "1", 1, 16, "passes",
+               "That a product makes through it if its sums are in single precision");
 SIMTLAB_NUMBER(latency, "tensor.latency", "32", 1, 10000, "core cycles",
                "The depth of its pipeline: the least from a product's operands to its result");
 SIMTLAB_NUMBER(queue_length, "tensor.queue", "4", 1, LONGEST_QUEUE, "instructions",
@@ -40,7 +42,7 @@ typedef struct {
 } Pipe;
 
 struct TensorUnits {
-    unsigned rate, double_rate, latency, queue_length, shared_width;
+    unsigned rate, double_rate, single_passes, latency, queue_length, shared_width;
     uint64_t shared_free; // in cycles times bytes
     Pipe pipes[];
 };
@@ -59,6 +61,7 @@ static TensorUnits *create_units(const Core *core)
         core->chip->arena, 1, sizeof(TensorUnits) + core->scheduler_count * sizeof(Pipe));
     units->rate = (unsigned)simtlab_number(config, &rate);
     units->double_rate = (unsigned)simtlab_number(config, &double_rate);
+    units->single_passes = (unsigned)simtlab_number(config, &single_passes);
     units->latency = (unsigned)simtlab_number(config, &latency);
     units->queue_length = (unsigned)simtlab_number(config, &queue_length);
     units->shared_width = (unsigned)simtlab_number(config, &shared_width);
@@ -91,6 +94,8 @@ static uint64_t count_product(const Core *core, const MatrixForm *form)
     uint64_t cycles = form->a == ELEMENT_F64
                           ? divide_up(work, core->tensor->double_rate)
                           : divide_up(work * element_bits(form->a), 16 * core->tensor->rate);
+    if (form->d == ELEMENT_F32)
+        cycles *= core->tensor->single_passes;
     simtlab_count(core->counts, &products, 1);
     simtlab_count(core->counts, &multiply_adds, work);
     simtlab_count(core->counts, &busy_cycles, cycles);

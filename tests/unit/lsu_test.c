@@ -184,6 +184,29 @@ Test(l1, write_policies)
     EXPECT_EQ(load_misses("l1.write_allocate=true", "st.global.u8 [%own], %r0;" LOAD), 4);
 }
 
+Test(l1, stores_of_parts_of_sectors_can_be_denied_a_line)
+{
+#define IN_HALVES "st.global.u16 [%own], %r0; st.global.u16 [%own+2], %r0;"
+    EXPECT_EQ(load_misses("l1.partial_allocate=true", IN_HALVES LOAD), 0);
+    EXPECT_EQ(load_misses("l1.partial_allocate=false", IN_HALVES LOAD), 4);
+    EXPECT_EQ(load_misses("l1.partial_allocate=false", STORE LOAD), 0);
+}
+
+static uint64_t hits_of_two(const char *settings, const char *load)
+{
+    Rig *rig = rig_for("plain core.count=1 %s", settings);
+    run_kernel(rig, 1, 32, TEXT("%s %%r0, [%%own]; %s %%r0, [%%own];", load, load));
+    return counted(rig, "l1.accesses") - counted(rig, "l1.misses");
+}
+
+Test(l1, global_loads_can_be_kept_only_when_they_ask)
+{
+    EXPECT_EQ(hits_of_two("l1.global_loads=true", "ld.global.u32"), 4);
+    EXPECT_EQ(hits_of_two("l1.global_loads=false", "ld.global.u32"), 0);
+    EXPECT_EQ(hits_of_two("l1.global_loads=false", "ld.global.nc.u32"), 4);
+    EXPECT_EQ(hits_of_two("l1.global_loads=false", "ld.global.ca.u32"), 4);
+}
+
 Test(l1, a_fence_empties_it_unless_it_is_for_the_block_alone)
 {
     EXPECT_EQ(load_misses("", LOAD "membar.gl;" LOAD), 8);

@@ -59,6 +59,13 @@ Test(tensor_unit, a_dependent_product_waits_for_the_pipeline)
                   0.01);
 }
 
+Test(tensor_unit, sums_in_single_precision_can_take_more_passes)
+{
+    EXPECT_CYCLES(ONE_CORE "tensor.single_passes=2", 512, wmma("f32", 8), 2 * 4 * 4096 / 128.0,
+                  0.01);
+    EXPECT_CYCLES(ONE_CORE "tensor.single_passes=2", 512, wmma("f16", 4), 4 * 4096 / 128.0, 0.01);
+}
+
 // 16 warps are four for each unit, which does 128 multiply-adds of 16 bits in a cycle.
 Test(tensor_unit, the_rate_follows_the_width_of_the_elements)
 {
