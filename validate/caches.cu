@@ -110,8 +110,8 @@ template <int BLOCK, bool IS_DOT> struct Rereader {
     }
 };
 
-// The original is compiled for each size. This is compiled for each length of a lap's last run,
-// which is enough to keep branches from between the loads.
+// The original is compiled for each size. So is this up to two runs; beyond that, a loop of whole
+// runs comes before the LAST steps.
 template <int BLOCK, bool IS_DOT, int LAST>
 __global__ void reread(const float *__restrict__ data, int runs, int laps, int zero, float *never,
                        long long *taken)
@@ -124,11 +124,11 @@ __global__ void reread(const float *__restrict__ data, int runs, int laps, int z
 #pragma unroll 1
     for (int is_timed = 0; is_timed < 2; is_timed++) {
         before = block_clock();
-#pragma unroll 1
+#pragma unroll(LAST < Reader::RUN ? Reader::RUN / LAST : 1)
         for (int left = is_timed ? laps : 1; left > 0; left--, data += zero) {
             const float *at = data;
 #pragma unroll 1
-            for (int run = 0; run < runs; run++, at += Reader::RUN * BLOCK)
+            for (int run = 0; LAST >= Reader::RUN && run < runs; run++, at += Reader::RUN * BLOCK)
                 Reader::template read<Reader::RUN>(sum, at, half);
             Reader::template read<LAST>(sum, at, half);
             sum *= 1.3f;
@@ -141,7 +141,7 @@ __global__ void reread(const float *__restrict__ data, int runs, int laps, int z
 
 template <int BLOCK, bool IS_DOT, int LAST = 1> static auto reread_ending_in(int last)
 {
-    if constexpr (LAST < Rereader<BLOCK, IS_DOT>::RUN)
+    if constexpr (LAST + 1 < 2 * Rereader<BLOCK, IS_DOT>::RUN)
         if (last > LAST)
             return reread_ending_in<BLOCK, IS_DOT, LAST + 1>(last);
     return reread<BLOCK, IS_DOT, LAST>;
@@ -152,7 +152,7 @@ template <int BLOCK, bool IS_DOT> static double l1_sweep(double kibibytes)
     constexpr int STEP_BYTES = BLOCK * sizeof(float) * (IS_DOT ? 2 : 1);
     int steps = kibibytes * 1024 / STEP_BYTES, blocks = core_count();
     require(steps > 0, "a footprint gives each thread something to read");
-    int run = Rereader<BLOCK, IS_DOT>::RUN, runs = (steps - 1) / run;
+    int run = Rereader<BLOCK, IS_DOT>::RUN, runs = std::max(steps / run - 1, 0);
     auto kernel = reread_ending_in<BLOCK, IS_DOT>(steps - runs * run);
     double bytes = (double)steps * STEP_BYTES;
     int laps = std::max<int>(1, (640 << 10) * scale / bytes);

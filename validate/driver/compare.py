@@ -8,7 +8,8 @@ from .cards import Card, Curve, Values, label
 from .catalogue import MEASURES, Shape
 
 STEEP = 0.3  # of log y against log x: any less is a plateau
-LEAST_STEP = 1.15  # between one plateau and the next, and across the narrowest plateau
+LEAST_STEP = 1.15  # in y, between one plateau and the next
+LEAST_PLATEAU = 1.25  # in x
 KNEE = 1.1  # a curve has levelled out within this factor of its best
 BEND_BOUND = 10.0  # percent
 
@@ -72,7 +73,7 @@ def steps(curve: Curve) -> list[tuple[float, float]]:
     for start, end in pairwise(curve):
         if not (sign := direction((start, end))):
             continue
-        if stretches and stretches[-1][0] == sign and start < stretches[-1][2] * LEAST_STEP:
+        if stretches and stretches[-1][0] == sign and start < stretches[-1][2] * LEAST_PLATEAU:
             start = stretches.pop()[1]
         stretches.append((sign, start, end))
 
