@@ -122,7 +122,7 @@ static uint64_t cycles_per_load(const char *settings, unsigned threads, const ch
     for (unsigned i = 0; i < 2; i++)
         cycles[i] = counted(
             run_async(
-                TEXT("memory.model=fixed %s", settings),
+                TEXT("memory.model=fixed shared.latency=19 %s", settings),
                 (AsyncKernel){
                     2, threads, 2,
                     .body = TEXT("xor.b32 %%r1, %%rank, 1; mapa.shared::cluster.u32 %%r0, data, "
