@@ -38,6 +38,7 @@ void split_pairs(Unit *unit);                                               // s
 void find_uniform_values(Unit *unit);                                       // uniform.c
 void load_constants(Unit *unit);                                            // constants.c
 void balance_units(Unit *unit);                                             // placement.c
+void relieve_pressure(Unit *unit);                                          // pressure.c
 void schedule_blocks(Unit *unit);                                           // schedule.c
 void lower_calls(Unit *unit);                                               // calls.c
 void allocate_registers(Unit *unit);                                        // allocate.c

@@ -1,12 +1,14 @@
 #include "compile/precedence.h"
 
-bool is_wall(const Instruction *instruction)
+// Nothing moves across such an instruction.
+static bool is_wall(const Instruction *instruction)
 {
     OpClass class = class_of(instruction);
     if (class == CLASS_SPECIAL)
         return instruction->op != OP_SPECIAL || instruction->sources[0].value >= SPECIAL_CLOCK;
     if (class <= CLASS_ATOMIC)
-        return instruction->op != OP_NOP && instruction->op != OP_CONVERGE && class < CLASS_LOAD && !instruction->result_count;
+        return instruction->op != OP_NOP && instruction->op != OP_CONVERGE && class < CLASS_LOAD &&
+               !instruction->result_count;
     return class != CLASS_SHUFFLE && class != CLASS_WARP && class != CLASS_MATRIX &&
            class != CLASS_MATRIX_MOVE && class != CLASS_TEXTURE;
 }
@@ -72,6 +74,7 @@ static void follow(const Builder *builder, unsigned leader, unsigned latency)
     PUSH(builder->shared->arena, builder->tasks[leader].followers,
          (Follower){builder->current, latency});
     builder->tasks[builder->current].leaders++;
+    PUSH(builder->shared->arena, builder->tasks[builder->current].all_leaders, leader);
 }
 
 static Value *new_value(const Builder *builder, unsigned reg)
@@ -104,6 +107,7 @@ static void note_read(const Builder *builder, unsigned reg, bool needs_value, un
                needs_value ? result_cycles(builder->shared->unit->target, writer) + early : 0);
     }
     holder->value->readers++;
+    PUSH(builder->shared->arena, holder->value->all_readers, builder->current);
     PUSH(builder->shared->arena, task->reads, holder->value);
     PUSH(builder->shared->arena, holder->readers, builder->current);
 }
@@ -125,6 +129,7 @@ static void add_task(Builder *builder, Instruction *instruction)
 {
     Task *task = &builder->tasks[builder->current];
     task->instruction = instruction;
+    classify(builder->shared->unit->target, instruction);
     Operand *operands[MAX_OPERANDS];
     unsigned count = registers_read(instruction, operands);
     for (unsigned i = is_guarded(instruction); i < count; i++)
@@ -142,7 +147,7 @@ static void add_task(Builder *builder, Instruction *instruction)
         return;
     for (unsigned i = builder->accesses.count; i-- > 0;) {
         unsigned earlier = builder->accesses.items[i];
-        if (earlier + FURTHEST_MOVE <= builder->current)
+        if (earlier + builder->shared->furthest <= builder->current)
             break;
         if (must_stay_in_order(&builder->tasks[earlier], task))
             follow(builder, earlier, 0);
@@ -170,4 +175,39 @@ Task *find_precedence(Precedence *precedence, Instruction *code, unsigned count,
                                                               builder.tasks[follower->task].height);
     }
     return builder.tasks;
+}
+
+Pressure pressure_of(const Function *function, const LiveSet *live)
+{
+    Pressure pressure = {0};
+    EACH (reg, *live) {
+        VirtualKind kind = function->registers.items[*reg];
+        pressure.of[kind == VIRTUAL_PREDICATE] += kind == VIRTUAL_PAIR ? 2 : 1;
+    }
+    return pressure;
+}
+
+void visit_runs(Unit *unit, unsigned furthest, RunVisitor *visit)
+{
+    Flow *flow = flow_create(&unit->function);
+    find_liveness(flow);
+    LiveSet live = live_set_create(flow);
+    Precedence precedence = {flow->arena, unit,
+                             NEW_ARRAY(flow->arena, Holder, unit->function.registers.count), 0,
+                             furthest};
+    Instruction *code = unit->function.code.items;
+    EACH (block, flow->blocks) {
+        live_after_block(flow, block, &live);
+        for (unsigned end = block->end; end > block->first;) {
+            unsigned first = end;
+            while (first > block->first && !is_wall(&code[first - 1]))
+                first--;
+            if (first == end)
+                step_backwards(&code[--first], &live);
+            else
+                visit(&precedence, code + first, end - first, &live);
+            end = first;
+        }
+    }
+    flow_destroy(flow);
 }

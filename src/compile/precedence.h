@@ -1,12 +1,9 @@
-// What must come before what, in a run of instructions that has no jump or label.
+// What must come before what, in a run of instructions that has no jump, label or barrier.
 #ifndef COMPILE_PRECEDENCE_H
 #define COMPILE_PRECEDENCE_H
 
 #include "compile/flow.h"
 #include "compile/passes.h"
-
-// No instruction passes one that is this far before it, so nothing need be known of such pairs.
-enum { FURTHEST_MOVE = 256 };
 
 // General registers and predicates are counted apart.
 enum { GENERAL_FILE, PREDICATE_FILE, FILES };
@@ -14,6 +11,7 @@ enum { GENERAL_FILE, PREDICATE_FILE, FILES };
 // What a register holds from one write to the next.
 typedef struct {
     unsigned readers; // that are still to be scheduled
+    Indices all_readers;
     unsigned file, size;
     bool outlives; // the run
 } Value;
@@ -25,6 +23,7 @@ typedef struct {
 typedef struct {
     const Instruction *instruction;
     ARRAY(Follower) followers;
+    Indices all_leaders;
     ARRAY(Value *) reads, writes;
     unsigned leaders; // that are still to be scheduled
     unsigned height;  // the cycles from it to the end of the longest chain
@@ -42,11 +41,21 @@ typedef struct {
     const Unit *unit;
     Holder *holders; // by register
     unsigned run;
+    unsigned furthest; // that any instruction will move, so nothing need be known beyond it
 } Precedence;
 
-// Nothing moves across such an instruction, so it is in no run.
-bool is_wall(const Instruction *instruction);
-// A task for each instruction, which must have been classified. `live` is what is live after them.
+typedef struct {
+    int of[FILES];
+} Pressure;
+
+Pressure pressure_of(const Function *function, const LiveSet *live);
+
+// Calls `visit` for each run in the function, with what is live after it. That must leave what is
+// live before it.
+typedef void RunVisitor(Precedence *precedence, Instruction *code, unsigned count, LiveSet *live);
+void visit_runs(Unit *unit, unsigned furthest, RunVisitor *visit);
+
+// A task for each instruction. `live` is what is live after them.
 Task *find_precedence(Precedence *precedence, Instruction *code, unsigned count,
                       const LiveSet *live);
 

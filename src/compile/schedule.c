@@ -6,16 +6,13 @@
 #include "compile/precedence.h"
 
 enum {
+    FURTHEST_MOVE = 256,
     FREE_REGISTERS = 32, // a full core of threads can have as many each
     HEADROOM = 8,        // for hoisting, beyond what the order as written needs
     SLACK = 4,           // that pairs' alignment may waste
     RESERVED = 2,        // of NVIDIA's count, which hold no values
     PREDICATE_BUDGET = SIMTLAB_PREDICATES - 2,
 };
-
-typedef struct {
-    int of[FILES];
-} Pressure;
 
 typedef struct {
     const Unit *unit;
@@ -26,16 +23,6 @@ typedef struct {
     Pressure *pressures; // at each task, were the rest to keep their order
     unsigned now, unit_free[SIMTLAB_UNITS];
 } List;
-
-static Pressure pressure_of(const Function *function, const LiveSet *live)
-{
-    Pressure pressure = {0};
-    EACH (reg, *live) {
-        VirtualKind kind = function->registers.items[*reg];
-        pressure.of[kind == VIRTUAL_PREDICATE] += kind == VIRTUAL_PAIR ? 2 : 1;
-    }
-    return pressure;
-}
 
 // What scheduling it next would add.
 static Pressure growth_of(const Task *task)
@@ -117,8 +104,6 @@ static void schedule_run(Precedence *precedence, Instruction *code, unsigned cou
 {
     Arena *arena = precedence->arena;
     const Unit *unit = precedence->unit;
-    for (unsigned i = 0; i < count; i++)
-        classify(unit->target, &code[i]);
     List list = {unit,
                  find_precedence(precedence, code, count, live),
                  count,
@@ -165,21 +150,6 @@ void schedule_blocks(Unit *unit)
     find_liveness(flow);
     LiveSet live = live_set_create(flow);
     unit->register_budget = choose_budget(unit, peak_pressure(flow, &live));
-    Precedence precedence = {flow->arena, unit,
-                             NEW_ARRAY(flow->arena, Holder, unit->function.registers.count), 0};
-    Instruction *code = unit->function.code.items;
-    EACH (block, flow->blocks) {
-        live_after_block(flow, block, &live);
-        for (unsigned end = block->end; end > block->first;) {
-            unsigned first = end;
-            while (first > block->first && !is_wall(&code[first - 1]))
-                first--;
-            if (first == end)
-                step_backwards(&code[--first], &live);
-            else
-                schedule_run(&precedence, code + first, end - first, &live);
-            end = first;
-        }
-    }
     flow_destroy(flow);
+    visit_runs(unit, FURTHEST_MOVE, schedule_run);
 }

@@ -5,6 +5,8 @@ SIMTLAB_NUMBER(barrier_latency, "core.barrier_latency", "16", 1, 10000, "core cy
                "From the last warp reaching a barrier until the others can issue");
 SIMTLAB_NUMBER(start_latency, "block.start_latency", "0", 0, 10000, "core cycles",
                "From a block reaching its core until its warps can issue");
+SIMTLAB_NUMBER(warp_interval, "block.warp_interval", "0", 0, 10000, "core cycles",
+               "Between one warp starting in a core and the next");
 
 SIMTLAB_COUNTER(busy_cycles, "core.busy_cycles", "core cycles",
                 "Summed over cores, for which each held a block");
@@ -18,6 +20,7 @@ void blocks_create(Core *core)
     const Config *config = core->chip->config;
     core->barrier_latency = (unsigned)simtlab_number(config, &barrier_latency);
     core->start_latency = (unsigned)simtlab_number(config, &start_latency);
+    core->warp_interval = (unsigned)simtlab_number(config, &warp_interval);
     core->blocks = NEW_ARRAY(core->chip->arena, BlockSlot, simtlab_setting(config, "core.blocks"));
     core->warp_slots_taken = NEW_ARRAY(
         core->chip->arena, bool, simtlab_setting(config, "core.threads") / warp_width(config));
@@ -40,7 +43,9 @@ static void start_warp(Core *core, BlockSlot *home, Warp *values)
     warp->home = home;
     warp->has_left = false;
     warp->fence_awaits = warp->held_until = 0;
-    hold_warp(warp, core->now + core->start_latency, STALL_FETCH);
+    uint64_t start = larger(core->now + core->start_latency, core->next_warp_start);
+    core->next_warp_start = start + core->warp_interval;
+    hold_warp(warp, start, STALL_FETCH);
     warp->age = ++core->warps_started;
     warp->owner = owner_of(warp);
     scheduler->resident_warps++;

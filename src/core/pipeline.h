@@ -148,7 +148,7 @@ struct Core {
     uint64_t patience;
     unsigned slot_shift;      // log2 of the cycles between a scheduler's issue slots
     const Footprint *filling; // the instruction cache
-    unsigned branch_latency, barrier_latency, start_latency, multiply_passes;
+    unsigned branch_latency, barrier_latency, start_latency, warp_interval, multiply_passes;
     unsigned issue_width, warp_width;
     uint64_t address_backlog; // in cycles, at which a scheduler's address stage takes no more
     bool checks, halted;
@@ -175,7 +175,7 @@ struct Core {
     bool *warp_slots_taken;
     unsigned resident_blocks, resident_warps, exited_warps;
     PartLoad load;
-    uint64_t warps_started, residents_counted;
+    uint64_t warps_started, next_warp_start, residents_counted;
     Wheel wheel;
     SpillQueue *spills; // NULL unless a mechanism keeps registers in memory
     Probe *probe;       // NULL unless its pipeline is being followed

@@ -136,6 +136,24 @@ Test(optimiser, hoisting_stays_within_the_registers_that_cost_no_warps)
               rig->program->registers);
 }
 
+// Two sums of the same 60 words. As written, all are loaded for the first and kept for the second.
+Test(optimiser, uses_of_a_load_come_together_rather_than_spill_it)
+{
+    const char *first = "mov.u32 %r0, 0; mov.u32 %r61, 0;";
+    const char *second = "";
+    for (unsigned i = 1; i <= 60; i++) {
+        first = TEXT("%s ld.global.u32 %%r%u, [%%base+%u]; max.u32 %%r0, %%r0, %%r%u;", first, i,
+                     4096 + 4 * i, i);
+        second = TEXT("%s sub.u32 %%r61, %%r61, %%r%u;", second, i);
+    }
+    const char *body = TEXT("%s%s st.global.v2.u32 [%%base], {%%r0, %%r61};", first, second);
+    Rig *rig = ran("core.thread_registers=24", body);
+    EXPECT_EQ(rig->program->spilled_bytes, 0);
+    EXPECT_EQ(rig->words[0], 60);
+    EXPECT_EQ(-rig->words[1], 60 * 61 / 2);
+    cr_expect(ran("core.thread_registers=24 compile.optimise=false", body)->program->spilled_bytes);
+}
+
 static unsigned shared_loads(unsigned stride)
 {
     Rig *rig =

@@ -126,3 +126,11 @@ Test(blocks, need_not_wait_for_posted_stores)
     uint64_t late = counted(ran("block.start_latency=1000", 32, body), "core.busy_cycles");
     cr_expect(late > 1000 + 100);
 }
+
+Test(blocks, start_their_warps_one_by_one)
+{
+    Rig *rig = rig_for(SMALL "memory.model=fixed block.start_latency=5 block.warp_interval=70");
+    const Issues *issues = record_issues(rig);
+    run_kernel(rig, 1, 96, "");
+    EXPECT_EQ(issues->items[2].cycle - issues->items[0].cycle, 2 * 70);
+}
