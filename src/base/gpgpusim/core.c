@@ -17,6 +17,9 @@ static const char *const FIXED[][2] = {
     {"int.multiplier", "int"},
     {"lsu.replays_issue", "false"},
     {"l1.posted_writes", "false"},
+    {"l1.partial_allocate", "true"},
+    {"l1.global_loads", "true"},
+    {"tensor.single_passes", "1"},
     {"l2.dirty_ways", "0"},
     // Its latencies are whole ones, to which these would add.
     {"block.start_latency", "0"},
