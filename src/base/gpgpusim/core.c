@@ -23,6 +23,7 @@ static const char *const FIXED[][2] = {
     {"l2.dirty_ways", "0"},
     // Its latencies are whole ones, to which these would add.
     {"block.start_latency", "0"},
+    {"block.warp_interval", "0"},
     {"dispatch.setup", "0"},
     {"launch.interval", "0"},
     {"lsu.address_cycles", "0"},
