@@ -128,3 +128,16 @@ Test(schedulers, fair_lets_a_warp_catch_up)
     for (unsigned i = 0; i < 4; i++)
         EXPECT_EQ(fair->scheduler.pick(self, 7), i < 3 ? 2 : 0);
 }
+
+// Each warp has runs of four independent adds, and the next run needs the last add of this one.
+Test(schedulers, greedy_lrr_keeps_a_run_whole_and_then_takes_turns)
+{
+    Rig *rig = rig_for(ONE_SCHEDULER " int.lanes=32 regfile.banks=16 warp.scheduler=greedy-lrr");
+    const Issues *issues = record_issues(rig);
+    const char *run = "add.u32 %r0, %r0, %r3; add.u32 %r1, %r1, 1; add.u32 %r2, %r2, 1;"
+                      "add.u32 %r3, %r3, 1;";
+    run_kernel(rig, 1, 96,
+               TEXT("%s st.global.v4.u32 [%%base], {%%r0, %%r1, %%r2, %%r3};", repeated(run, 8)));
+    for (unsigned i = 0; i < 3 * 4 * 8; i++)
+        EXPECT_EQ(issues->items[i].parts[0].warp, i / 4 % 3);
+}
