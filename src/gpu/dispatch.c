@@ -9,6 +9,9 @@ SIMTLAB_NUMBER(setup, "dispatch.setup", "0", 0, 10000, "core cycles",
 SIMTLAB_POLICY(picker, "block.scheduler", "round-robin", "block.scheduler",
                "Which core gets the next block");
 
+SIMTLAB_COUNTER(setup_waits, "dispatch.setup_cycles", "core cycles",
+                "Summed over cores, for which each waited while others had dispatch.setup");
+
 static const char *clocks_have_one_master(const Config *config)
 {
     if (!config_mechanism(config, &picker)->blocks.speeds)
@@ -27,6 +30,7 @@ void dispatcher_init(Dispatcher *dispatcher, Chip *chip, Core *const *cores, Clo
     SimtlabSite site = {config, chip->arena, chip->counts, .cores = chip->core_count};
     *dispatcher = (Dispatcher){
         .cores = cores,
+        .counts = chip->counts,
         .core_count = chip->core_count,
         .group_cores = (unsigned)simtlab_setting(config, "cluster.cores"),
         .unused = simtlab_allocate(chip->arena, chip->core_count, sizeof *dispatcher->unused),
@@ -57,8 +61,12 @@ void dispatcher_add(Dispatcher *dispatcher, Kernel *kernel, const Occupancy *occ
 {
     Arena *arena = kernel->grid->arena;
     Claim *claim = NEW(arena, Claim);
-    *claim = (Claim){NULL, kernel->grid, *occupancy, first_dispatch,
-                     NEW_ARRAY(arena, unsigned, dispatcher->core_count)};
+    *claim = (Claim){NULL,
+                     kernel->grid,
+                     *occupancy,
+                     first_dispatch,
+                     NEW_ARRAY(arena, unsigned, dispatcher->core_count),
+                     0};
     kernel->dispatcher = &dispatcher->ended;
     kernel->dispatch_latency = dispatcher->latency;
     kernel->claim = claim;
@@ -139,9 +147,12 @@ static void send_block(Dispatcher *dispatcher, Block *block, unsigned core, uint
     measure_room(dispatcher, core);
     block->core = core;
     uint64_t code = claim->grid->launch.program->code_address;
-    dispatcher->next_send +=
-        dispatcher->interval + (dispatcher->loaded[core] == code ? 0 : dispatcher->setup);
-    dispatcher->loaded[core] = code;
+    dispatcher->next_send += dispatcher->interval;
+    if (dispatcher->loaded[core] != code) {
+        simtlab_count(dispatcher->counts, &setup_waits, claim->cores_set_up++ * dispatcher->setup);
+        dispatcher->next_send += dispatcher->setup;
+        dispatcher->loaded[core] = code;
+    }
     dispatcher->last_arrival = now + dispatcher->latency;
     core_send_block(dispatcher->cores[core], block, dispatcher->last_arrival);
 }

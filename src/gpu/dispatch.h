@@ -13,6 +13,7 @@ typedef struct Claim {
     Occupancy occupancy;
     uint64_t first_dispatch;
     unsigned *resident; // blocks, by core
+    unsigned cores_set_up;
 } Claim;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     Mailbox ended, words;
     Time alarm, period;
     uint64_t latency, interval, setup;
+    uint64_t *counts;
     uint64_t *loaded; // by core: the address of the code whose state it has
     uint64_t now, next_send, next_review, last_arrival; // cycles
 } Dispatcher;

@@ -134,3 +134,16 @@ Test(blocks, start_their_warps_one_by_one)
     run_kernel(rig, 1, 96, "");
     EXPECT_EQ(issues->items[2].cycle - issues->items[0].cycle, 2 * 70);
 }
+
+// The second core waits for the first's set-up, and the third for both.
+Test(launches, set_up_each_core_that_last_ran_another_kernel)
+{
+    uint64_t cycles[2];
+    for (unsigned i = 0; i < 2; i++) {
+        Rig *rig = rig_for("plain core.count=3 memory.model=fixed dispatch.setup=%u", 100 * i);
+        run_kernel(rig, 3, 32, "");
+        cycles[i] = counted(rig, "cycles");
+        EXPECT_EQ(counted(rig, "dispatch.setup_cycles"), i * (100 + 200));
+    }
+    EXPECT_EQ(cycles[1] - cycles[0], 200);
+}

@@ -177,6 +177,9 @@ Subject read_subject(Arena *arena, const json_t *stats, const json_t *profile,
     // Slots are lost to a launch only while the GPU has nothing else to run.
     double launching = ratio(counter(&subject, "stall.launch"), counter(&subject, "issue.slots"));
     subject.overhead = launching * subject.cycles;
+    if (!subject.overlapped)
+        subject.overhead +=
+            ratio(counter(&subject, "dispatch.setup_cycles"), setting(&subject, "core.count"));
     subject.work = fmax(1, subject.cycles - subject.overhead);
     double held = ratio(counter(&subject, "core.busy_cycles"), setting(&subject, "core.count"));
     subject.busy = held > 0 ? fmin(1, held / subject.work) : 1;
