@@ -28,6 +28,8 @@ typedef struct {
     unsigned (*issued)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
     // An instruction that has a read barrier has read its sources.
     void (*sources_read)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
+    // For the debugger, if `blocker` does not go by registers: what is yet to write this one.
+    const SimtlabInstruction *(*writer)(void *self, SimtlabPart part, unsigned reg);
 } SimtlabDependencyHooks;
 
 // Seam "regfile.layout".

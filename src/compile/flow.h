@@ -49,7 +49,7 @@ typedef struct {
 } Usage;
 
 Usage *find_usage(Flow *flow); // indexed by register
-// In uniform.c. For each register, whether it may be computed from a thread's index or from memory.
+// In uniform.c. For each register, whether a warp's lanes may hold different values in it.
 const bool *find_lane_dependent(Flow *flow);
 // For each instruction. A loop is taken to be the span of a backward jump.
 unsigned *find_loop_depths(const Flow *flow);

@@ -19,8 +19,10 @@ static bool fold_copy(const Usage *usage, Operand *operand, bool needs_register)
     if (!writer || writer->op != OP_MOV || !is_settled(usage, &writer->sources[0]))
         return false;
     Operand source = writer->sources[0];
-    if (needs_register && !is_register(&source))
+    if ((needs_register && !is_register(&source)) || (operand->half && !has_halves(&source)))
         return false;
+    if (operand->half)
+        source = half_of(source, operand->half);
     if (source.kind == OPERAND_IMMEDIATE && writer->type == TYPE_PRED)
         source.value ^= operand->negated;
     else
@@ -38,7 +40,8 @@ static bool adds_constant(const Instruction *instruction)
 static bool fold_offset(const Usage *usage, Instruction *access)
 {
     const Instruction *writer = writer_of(usage, &access->sources[0]);
-    if (!writer || !adds_constant(writer) || !is_settled(usage, &writer->sources[0]))
+    if (!writer || access->sources[0].half || !adds_constant(writer) ||
+        !is_settled(usage, &writer->sources[0]))
         return false;
     uint64_t addend = (uint64_t)sign_extend(writer->sources[1].value, TYPE_BITS[writer->type]);
     access->sources[0] = writer->sources[0];

@@ -5,14 +5,15 @@ SIMTLAB_SWITCH(
     "Rework PTX as NVIDIA's assembler would; without it, code stays in the order written");
 SIMTLAB_NUMBER(predicate, "compile.predicate", "12", 0, 256, "instructions",
                "The longest side of a branch that is guarded rather than jumped over");
-SIMTLAB_NUMBER(unroll, "compile.unroll", "32", 0, 256, "instructions",
+SIMTLAB_NUMBER(unroll, "compile.unroll", "80", 0, 256, "instructions",
                "The longest counted loop that is unrolled four times");
 SIMTLAB_SWITCH(three_inputs, "compile.three_inputs", "true",
                "One instruction can add three numbers, or do any logic on three");
 SIMTLAB_SWITCH(split, "compile.split", "true",
                "64-bit integer operations are two instructions, rather than two passes of one");
-SIMTLAB_SWITCH(converge, "compile.converge", "false",
-               "A branch that may diverge has an instruction before it, and one where it reconverges");
+SIMTLAB_SWITCH(
+    converge, "compile.converge", "false",
+    "A branch that may diverge has an instruction before it, and one where it reconverges");
 SIMTLAB_CHOICE(multiplier, "int.multiplier", "int", "int|float",
                "The units that multiply integers. Float units that do can also move and add them, "
                "and leave comparisons to the integer units");

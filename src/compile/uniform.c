@@ -56,8 +56,7 @@ static void visit(Search *search, unsigned number)
         Instruction *instruction = &search->flow->function->code.items[i];
         bool varies = reads_varying(search, instruction);
         // A branch within another's paths meets again no later than that one.
-        if (varies && is_branch(instruction) && search->traced && !search->traced[number] &&
-            !search->parted[number])
+        if (varies && is_branch(instruction) && !search->traced[number] && !search->parted[number])
             part_after(search, number);
         if (!varies && !search->parted[number] && suits_uniform_unit(instruction))
             continue;
@@ -69,21 +68,29 @@ static void visit(Search *search, unsigned number)
     }
 }
 
-static void find_varying(Search *search)
+static Search find_varying(Flow *flow)
 {
-    do {
-        search->changed = false;
-        for (unsigned b = 0; b < search->flow->blocks.count; b++)
-            visit(search, b);
-    } while (search->changed);
+    find_post_dominators(flow);
+    unsigned blocks = flow->blocks.count;
+    Search search = {flow,
+                     NEW_ARRAY(flow->arena, bool, flow->function->registers.count),
+                     NEW_ARRAY(flow->arena, bool, blocks),
+                     NEW_ARRAY(flow->arena, bool, blocks),
+                     NEW_ARRAY(flow->arena, unsigned, blocks + 1),
+                     true};
+    for (unsigned b = 0; b < blocks; b++)
+        search.parted[b] = !flow->function->is_kernel;
+    while (search.changed) {
+        search.changed = false;
+        for (unsigned b = 0; b < blocks; b++)
+            visit(&search, b);
+    }
+    return search;
 }
 
 const bool *find_lane_dependent(Flow *flow)
 {
-    Search search = {flow, NEW_ARRAY(flow->arena, bool, flow->function->registers.count),
-                     .parted = NEW_ARRAY(flow->arena, bool, flow->blocks.count)};
-    find_varying(&search);
-    return search.varies;
+    return find_varying(flow).varies;
 }
 
 // Guards come from the ordinary predicates, so comparisons stay where they are.
@@ -131,16 +138,7 @@ static void add_convergence_barriers(Unit *unit, const Search *search)
 void find_uniform_values(Unit *unit)
 {
     Flow *flow = flow_create(&unit->function);
-    find_post_dominators(flow);
-    Search search = {flow,
-                     NEW_ARRAY(flow->arena, bool, unit->function.registers.count),
-                     NEW_ARRAY(flow->arena, bool, flow->blocks.count),
-                     NEW_ARRAY(flow->arena, bool, flow->blocks.count),
-                     NEW_ARRAY(flow->arena, unsigned, flow->blocks.count + 1),
-                     true};
-    for (unsigned b = 0; b < flow->blocks.count; b++)
-        search.parted[b] = !unit->function.is_kernel;
-    find_varying(&search);
+    Search search = find_varying(flow);
     if (unit->target->has_uniform_unit)
         use_uniform_unit(&search);
     if (unit->target->has_convergence_barriers)

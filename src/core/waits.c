@@ -112,7 +112,8 @@ void waits_before_issue(WaitWatch *watch)
         uint64_t wake = scheduler->wake; // which asking about units would bring forward
         look(&watch->schedulers[i], scheduler, core->now);
         watch->schedulers[i].lacking_units = lacking_units(scheduler);
-        watch->schedulers[i].queue_full = core->lsu_full;
+        watch->schedulers[i].queue_full =
+            core->lsu_full || core->schedulers[i].address_free > core->now + core->address_backlog;
         scheduler->wake = wake;
     }
 }

@@ -297,6 +297,11 @@ class Stops(Session):
         replies = self.debug([f"break {self.line('odd')}", "run"], *target)
         self.assertRegex(replies[1], r"(?s)lane 1, thread \(1,0,0\).*@p\d add")
 
+    def test_control_bits_show_what_is_yet_to_be_written(self):
+        target = self.staged()
+        commands = [f"break {self.line('load')}", "run", "cycle 60", "info scoreboard"]
+        self.assertRegex(self.debug(commands, *target)[3], r"r\d+ +lanes 0xffffffff .*ld.global")
+
     def test_a_fault_leaves_its_thread_in_focus(self):
         target = self.staged(stride=2048, grid=2)  # thread 4 is the first beyond 8,192 bytes
         replies = self.debug(["run", "p $tid.x * 2048", "step", "c"], *target, status=125)

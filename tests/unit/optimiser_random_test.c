@@ -37,6 +37,8 @@ static const char *const FORMS[] = {
     "shr.s64 %yT, D, N; xor.b64 D, %yT, D;",
     "shl.b64 %yT, D, N; not.b64 %zT, D; add.u64 D, %yT, %zT;",
     "cvt.u32.u64 %wT, D; add.u32 R, %wT, R;",
+    "mov.b64 %yT, 0x500000008; cvt.u32.u64 %wT, %yT; cvt.u64.u32 %zT, %wT; add.u64 D, D, %zT;",
+    "mov.b64 %yT, {%r8, %t}; add.s64 %zT, %yT, 4; cvt.u32.u64 %wT, %zT; ld.shared.u32 R, [%wT];",
     "setp.lt.s32 %qT, R, R; selp.b64 D, D, D, %qT; @%qT add.u64 D, D, D;",
     "or.b32 %wT, R, 1; div.s32 %xT, R, %wT; add.u32 R, R, %xT;",
     "rem.u32 %wT, R, 1N; add.u32 R, R, %wT;",
@@ -152,6 +154,8 @@ Test(optimiser, changes_no_result_of_a_random_kernel)
         memcpy(optimised->words, written->words, bytes);
         run_kernel(written, 1, THREADS, body);
         run_kernel(optimised, 1, THREADS, body);
+        EXPECT_EQ(counted(optimised, "ptx_warp_instructions"),
+                  counted(written, "ptx_warp_instructions"));
         cr_assert(memcmp(written->words, optimised->words, bytes) == 0, "kernel %lu", seed);
     }
 }

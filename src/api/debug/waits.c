@@ -14,11 +14,17 @@ static const Instruction *blocker_of(const WarpSlot *slot, SimtlabLanes lanes,
         scheduler->dependency_state, (SimtlabPart){slot->number, lanes}, next);
 }
 
-// Any dependency policy can say what an instruction that read only this register would wait for.
+// A policy that goes by registers can say what an instruction that read only this register would
+// wait for.
 const Instruction *writer_of(const Warp *warp, SimtlabLanes lanes, unsigned reg)
 {
+    const WarpSlot *slot = slot_of(warp);
+    const Scheduler *scheduler = slot->scheduler;
+    if (scheduler->dependencies->writer)
+        return (const Instruction *)scheduler->dependencies->writer(
+            scheduler->dependency_state, (SimtlabPart){slot->number, lanes}, reg);
     SimtlabInstruction reader = {.read_count = 1, .reads = &(uint16_t){(uint16_t)reg}};
-    return blocker_of(slot_of(warp), lanes, &reader);
+    return blocker_of(slot, lanes, &reader);
 }
 
 static const char *progress_text(Debugger *debugger, const WarpSlot *slot, SimtlabLanes lanes,
@@ -65,8 +71,11 @@ static const char *operand_text(Debugger *debugger, const Group *group, SimtlabP
                          register_text(debugger, reg));
         reads |= is_read;
     }
+    const char *otherwise = group->scheduler->dependencies->issued
+                                ? "its control bits wait for"
+                                : "the scoreboard has no room until the end of";
     return TEXT(debugger, "%s %s, %s",
-                !names  ? "the scoreboard has no room until the end of"
+                !names  ? otherwise
                 : reads ? TEXT(debugger, "needs %s from", names)
                         : TEXT(debugger, "would overwrite %s of", names),
                 instruction_text(debugger, writer),
@@ -86,8 +95,10 @@ static const char *hold_text(Debugger *debugger, const WarpSlot *slot)
     const Instruction *last = trail_of(debugger, slot->warp)->last;
     if (slot->held_until == NEVER)
         return TEXT(debugger, "waits for its asynchronous copies, with %u in flight", slot->copies);
-    const char *what = slot->held_for == STALL_BARRIER ? "its barrier has opened, and holds it"
-                       : slot->held_for == STALL_ASYNC ? "waits for its matrix products"
+    const char *what = slot->held_for == STALL_BARRIER      ? "its barrier has opened, and holds it"
+                       : slot->held_for == STALL_DEPENDENCY ? "a stall count holds it"
+                       : slot->held_for == STALL_FETCH      ? "its block is being started"
+                       : slot->held_for == STALL_ASYNC      ? "waits for its matrix products"
                        : last && last->op == OP_SERVICE
                            ? TEXT(debugger, "calls %s", last->service->name)
                            : "sleeps";
@@ -128,7 +139,7 @@ static const char *stage_text(Debugger *debugger, const Group *group)
 
 static const char *wait_text(Debugger *debugger, const Group *group)
 {
-    if (group->state == STALL_FETCH)
+    if (group->state == STALL_FETCH && !group->buffered)
         return fetch_text(group);
     if (group->state == STALL_BRANCH)
         return TEXT(debugger, "its jump takes effect in cycle %" PRIu64, group->not_before);
@@ -185,6 +196,8 @@ static const char *ready_text(Debugger *debugger, const Group *group)
                        TEXT(debugger, "no unit is free until cycle %" PRIu64, until));
     if (unit == SIMTLAB_UNIT_MEMORY && core->lsu_full)
         return because(debugger, STALL_LSU, "the load/store queue is full");
+    if (unit == SIMTLAB_UNIT_MEMORY && scheduler->address_free > now + core->address_backlog)
+        return because(debugger, STALL_LSU, "its scheduler's address stage is full");
     until = unit < SIMTLAB_UNIT_MEMORY ? unit_free_for(group) : 0;
     if (until > now)
         return because(
