@@ -47,7 +47,7 @@ static bool must_stay_in_order(const Task *earlier, const Task *later)
     enum { SANE_OFFSET = 1 << 30 };
     const Instruction *a = earlier->instruction;
     const Instruction *b = later->instruction;
-    if (is_ordered(a) || is_ordered(b))
+    if (earlier->is_ordered || later->is_ordered)
         return true;
     if ((class_of(a) == CLASS_LOAD && class_of(b) == CLASS_LOAD) || only_reads_constants(a) ||
         only_reads_constants(b))
@@ -125,6 +125,27 @@ static void note_write(const Builder *builder, unsigned reg)
     PUSH(builder->shared->arena, builder->tasks[builder->current].writes, holder->value);
 }
 
+// One that follows very many follows all, so that later ones need look no further back.
+static void order_access(Builder *builder, Task *task)
+{
+    enum { MOST_LEADERS = 512 };
+    task->is_ordered = is_ordered(task->instruction);
+    for (unsigned i = builder->accesses.count; i-- > 0;) {
+        unsigned earlier = builder->accesses.items[i];
+        if (earlier + builder->shared->furthest <= builder->current)
+            break;
+        if (must_stay_in_order(&builder->tasks[earlier], task))
+            follow(builder, earlier, 0);
+        if (!task->is_ordered && task->leaders > MOST_LEADERS) {
+            task->is_ordered = true;
+            i = builder->accesses.count;
+        } else if (builder->tasks[earlier].is_ordered) {
+            break;
+        }
+    }
+    PUSH(builder->shared->arena, builder->accesses, builder->current);
+}
+
 static void add_task(Builder *builder, Instruction *instruction)
 {
     Task *task = &builder->tasks[builder->current];
@@ -143,18 +164,8 @@ static void add_task(Builder *builder, Instruction *instruction)
     for (unsigned i = 0; i < count; i++)
         note_write(builder, operands[i]->index);
 
-    if (class_of(instruction) < CLASS_LOAD)
-        return;
-    for (unsigned i = builder->accesses.count; i-- > 0;) {
-        unsigned earlier = builder->accesses.items[i];
-        if (earlier + builder->shared->furthest <= builder->current)
-            break;
-        if (must_stay_in_order(&builder->tasks[earlier], task))
-            follow(builder, earlier, 0);
-        if (is_ordered(builder->tasks[earlier].instruction))
-            break;
-    }
-    PUSH(builder->shared->arena, builder->accesses, builder->current);
+    if (class_of(instruction) >= CLASS_LOAD)
+        order_access(builder, task);
 }
 
 Task *find_precedence(Precedence *precedence, Instruction *code, unsigned count,

@@ -27,6 +27,7 @@ typedef struct {
     ARRAY(Value *) reads, writes;
     unsigned leaders; // that are still to be scheduled
     unsigned height;  // the cycles from it to the end of the longest chain
+    bool is_ordered;  // it keeps its place among all accesses
 } Task;
 
 // What is known of a register while the run is read. It is reused from one run to the next.

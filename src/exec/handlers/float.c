@@ -62,7 +62,7 @@ HANDLER(fmul)
     EITHER(x * y);
 }
 
-// Only a contracted subtraction negates a source, and it rounds to nearest.
+// The compiler negates at most one source.
 HANDLER(fma)
 {
     if (instruction->sources[0].negated)
