@@ -79,11 +79,13 @@ Target target_of(const Config *config)
                 [SIMTLAB_UNIT_DOUBLE] = unit_timing(config, "double"),
                 [SIMTLAB_UNIT_UNIFORM] = unit_timing(config, "uniform"),
                 [SIMTLAB_UNIT_SFU] = unit_timing(config, "sfu"),
-                [SIMTLAB_UNIT_TENSOR] = {1, setting(config, "tensor.latency")},
-                [SIMTLAB_UNIT_TEXTURE] = {1, EXPECTED_MISS},
-                [SIMTLAB_UNIT_MEMORY] = {(unsigned)larger(setting(config, "lsu.address_cycles"), 1),
-                                         EXPECTED_MISS},
-                [SIMTLAB_UNIT_CONTROL] = {1, 1},
+                [SIMTLAB_UNIT_TENSOR] = {.interval = 1,
+                                         .latency = setting(config, "tensor.latency")},
+                [SIMTLAB_UNIT_TEXTURE] = {.interval = 1, .latency = EXPECTED_MISS},
+                [SIMTLAB_UNIT_MEMORY] = {.interval = (unsigned)larger(
+                                             setting(config, "lsu.address_cycles"), 1),
+                                         .latency = EXPECTED_MISS},
+                [SIMTLAB_UNIT_CONTROL] = {.interval = 1, .latency = 1},
             },
     };
 }

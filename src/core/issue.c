@@ -197,12 +197,12 @@ static Outcome issue_part(Scheduler *scheduler, const Instruction *instruction, 
 }
 
 // The divergence model decides what each part does next.
-static void steer(Group *group, const Instruction *instruction, const Outcome *outcomes)
+static void steer(Group *group, const Instruction *instruction, const Outcome *outcomes,
+                  unsigned count)
 {
     Scheduler *scheduler = group->scheduler;
     Core *core = scheduler->core;
     SimtlabPart parts[SIMTLAB_MAX_LANES];
-    unsigned count = group->part_count;
     for (unsigned i = 0; i < count; i++)
         parts[i] = group->parts[i];
     vacate_group(group);
@@ -260,7 +260,8 @@ static bool issue(Group *group)
     count_lanes(core, group->threads);
     Outcome outcomes[SIMTLAB_MAX_LANES];
     bool steers = model->lock_step;
-    for (unsigned i = 0; i < group->part_count; i++) {
+    unsigned count = group->part_count;
+    for (unsigned i = 0; i < count; i++) {
         outcomes[i] = issue_part(scheduler, instruction, group->parts[i], &issuing);
         issuing.follows = true;
         steers |= needs_steering(instruction, &outcomes[i]);
@@ -272,7 +273,7 @@ static bool issue(Group *group)
     group->instruction++;
     group->buffered--;
     if (steers) {
-        steer(group, instruction, outcomes);
+        steer(group, instruction, outcomes, count);
         return false;
     }
     if (!group->buffered)

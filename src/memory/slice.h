@@ -52,8 +52,8 @@ void slice_count_stall(Slice *slice, Time now);
 // Makes room for a line that DRAM offers. Returns the sectors that it wants, if any.
 unsigned slice_accept_prefetch(Slice *slice, uint64_t line);
 
-// The request's data is in the slice, or needs none.
-void slice_complete(void *slice, void *request);
+// A CacheWake: the request's data is in the slice, or needs none.
+void slice_complete(void *context, void *waiter);
 void slice_write_back(Slice *slice, const Footprint *eviction);
 
 // halves.c
