@@ -56,7 +56,9 @@ class Course(Case):
         advice = before["verdict"]["advice"][0]
         gain = before["counters"]["cycles"] / after["counters"]["cycles"]
         self.assertGreater(gain, 1.1)
-        self.assertTrue(gain / within < advice["speedup"] < within * gain, (gain, advice["speedup"]))
+        self.assertTrue(
+            gain / within < advice["speedup"] < within * gain, (gain, advice["speedup"])
+        )
         return advice
 
     def test_saxpy(self):
