@@ -18,8 +18,9 @@ that the mechanism should not help.
 
 The papers' figures come from their abstracts, but for those marked †, which are recalled. Most of
 their algorithms' details and parameters are recalled too, and were not checked against the full
-papers. Each file in `src/policy/` lists its known departures. Studies run with `compile.optimise=false`,
-as most of the papers ran PTX in the order written, so warps have fewer loads in flight than on hardware.
+papers. Each file in `src/policy/` lists its known departures. Studies run with
+`compile.optimise=false`, as most of the papers ran PTX in the order written, so warps have fewer
+loads in flight than on hardware.
 
 `make studies` reruns them all, and `python3 studies/run.py NAME` reruns one.
 [Sweeps](../docs/sweeps.md#studies) describes a study's file. Two pages have no paper's
