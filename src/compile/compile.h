@@ -10,6 +10,7 @@
 Program *compile_kernel(Arena *arena, const Module *module, const Function *kernel,
                         const Target *target, Error *error);
 // For a function from front/trace, whose threads have at least that many registers. In traced.c.
-Program *compile_traced(Arena *arena, const Function *kernel, unsigned registers, const Target *target);
+Program *compile_traced(Arena *arena, const Function *kernel, unsigned registers,
+                        const Target *target);
 
 #endif
