@@ -2,7 +2,7 @@
 // a block reads each tile once, into shared memory.
 #include "course.h"
 
-constexpr int N = 112, TILE = 16;
+constexpr int N = 128, TILE = 16;
 
 __global__ void multiply(const float *a, const float *b, float *c)
 {

@@ -45,7 +45,7 @@ class Course(Case):
         self.assertIn(f"{place(advice['location'])}: {advice['title']}", self.err)
         return profile
 
-    def cures(self, lesson, cause, bound, *options, within=2):
+    def cures(self, lesson, cause, bound, *options):
         """The fixed version must bear out the estimate, and have little more to gain."""
         before = self.planted(lesson, cause, *options)
         self.assertEqual(before["verdict"]["bound"], bound)
@@ -56,9 +56,7 @@ class Course(Case):
         advice = before["verdict"]["advice"][0]
         gain = before["counters"]["cycles"] / after["counters"]["cycles"]
         self.assertGreater(gain, 1.1)
-        self.assertTrue(
-            gain / within < advice["speedup"] < within * gain, (gain, advice["speedup"])
-        )
+        self.assertTrue(gain / 2 < advice["speedup"] < 2 * gain, (gain, advice["speedup"]))
         return advice
 
     def test_saxpy(self):
@@ -84,7 +82,8 @@ class Course(Case):
         self.assertIn("32.0 passes", advice["evidence"])
 
     def test_tiling(self):
-        self.cures("05_tiling", "reread", "outstanding-misses", "--gpu", "gtx480", within=2.5)
+        options = "--gpu", "gtx480", "--set", "compile.optimise=false"
+        self.cures("05_tiling", "reread", "outstanding-misses", *options)
 
     def test_divergence(self):
         advice = self.cures("06_divergence", "divergence", "integer-units")

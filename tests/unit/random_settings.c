@@ -9,8 +9,7 @@ bool is_valid(const char *settings)
     Config *config = config_create(arena);
     char *rest = arena_format(arena, "%s", settings);
     Error error;
-    const char *gpu = strsep(&rest, " ");
-    bool valid = strcmp(gpu, "plain") == 0 || config_load(config, gpu, &error);
+    bool valid = config_load(config, strsep(&rest, " "), &error);
     while (valid && rest)
         valid = config_assign(config, strsep(&rest, " "), &error);
     valid = valid && config_check(config, &error);

@@ -44,8 +44,7 @@ Rig *rig_for(const char *format, ...)
     *rig = (Rig){.arena = lasting_arena(), .prelude = "", .tuning = ""};
     rig->config = config_create(rig->arena);
     char *rest = settings;
-    const char *gpu = strsep(&rest, " ");
-    bool valid = (strcmp(gpu, "plain") == 0 || config_load(rig->config, gpu, &rig->error)) &&
+    bool valid = config_load(rig->config, strsep(&rest, " "), &rig->error) &&
                  config_assign(rig->config, "compile.optimise=false", &rig->error) &&
                  config_assign(rig->config, "sim.check=true", &rig->error);
     while (valid && rest && *rest)
