@@ -190,7 +190,8 @@ static void forgets(void *self, SimtlabPart part, const SimtlabInstruction *inst
 }
 
 SIMTLAB_MECHANISM(careless, .seam = "issue.dependencies", .name = "careless", .summary = "",
-                  .dependencies = {never_blocks, forgets, forgets});
+                  .dependencies = {
+                      .blocker = never_blocks, .reserve = forgets, .release = forgets});
 
 Test(pipeline, a_wrong_dependency_policy_is_caught)
 {
