@@ -23,6 +23,7 @@ enum { EXIT_REFUSED = 125 };
     X(pipeline, "SIMTLAB_PIPELINE") \
     X(check, "SIMTLAB_CHECK") \
     X(debugger, "SIMTLAB_DEBUGGER") \
+    X(threads, "SIMTLAB_THREADS") \
     X(counters, "SIMTLAB_SAMPLE_COUNTERS") \
     X(instructions, "SIMTLAB_TRACE_INSTRUCTIONS") \
     X(transactions, "SIMTLAB_TRACE_MEMORY")

@@ -12,6 +12,9 @@ typedef enum {
     SET,
     PLUGIN,
     FUNCTIONAL,
+    THREADS,
+    TIME_KERNELS,
+    SAMPLE,
     STATS,
     REPORT,
     WHAT_IF,
@@ -53,6 +56,10 @@ static const struct {
     [PLUGIN] = {"plugin", "FILE", TAKES_GPU | TAKES_JSON,
                 "Load mechanisms from a .c or .so file; repeatable"},
     [FUNCTIONAL] = {"functional", NULL, TAKES_RUN, "Results and instruction counts only"},
+    [THREADS] = {"threads", "N", TAKES_RUN, "Host threads; never changes a result"},
+    [TIME_KERNELS] = {"time-kernels", "LIST", TAKES_RUN,
+                      "Time only these, by name or launch number: 'gemm*,3,10-20'"},
+    [SAMPLE] = {"sample", NULL, TAKES_RUN, "Time some launches and blocks, and estimate the rest"},
     [STATS] = {"stats", "FILE", TAKES_RUN, "Write every counter as JSON"},
     [REPORT] = {"report", "FILE", TAKES_RUN,
                 "Write what bounds each kernel, and why, as one HTML page"},
@@ -139,6 +146,7 @@ static void apply(Options *options, Option option, const char *value)
     const char **single[OPTION_COUNT] = {
         [GPU] = &options->gpu,
         [STATS] = &options->stats,
+        [THREADS] = &options->recording.threads,
         [REPORT] = &options->report,
         [INPUT] = &options->debugging.input,
         [KERNEL] = &options->kernel,
@@ -175,6 +183,10 @@ static void apply(Options *options, Option option, const char *value)
     options->json |= option == JSON;
     if (option == FUNCTIONAL)
         add_setting(options, "sim.functional", "true");
+    if (option == TIME_KERNELS)
+        add_setting(options, "sim.timed_kernels", value);
+    if (option == SAMPLE)
+        add_setting(options, "sim.sample", "true");
     if ((option == MAX_CYCLES || option == REGISTERS) && strcmp(value, "0") == 0)
         refuse("--%s must be at least 1", OPTIONS[option].name);
     if (option == MAX_CYCLES || option == REGISTERS)

@@ -16,6 +16,7 @@ typedef struct {
     const char *pipeline;
     const char *check;    // what to check beyond the usual, which may be nothing
     const char *debugger; // where its prompt listens
+    const char *threads;  // of the host, to simulate on
 } RecordingPlan;
 
 // samples.c: a row of counters for each interval.
