@@ -131,7 +131,7 @@ bool program_has_other_threads(void)
     for (const struct dirent *entry; (entry = readdir(tasks));)
         count += entry->d_name[0] != '.';
     closedir(tasks);
-    return count > own_threads + 1;
+    return count > own_threads + team_helpers_in_process() + 1;
 }
 
 bool several_threads_have_called(void)

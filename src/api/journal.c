@@ -11,8 +11,7 @@
 
 Journal journal_open(const char *path)
 {
-    return (Journal){path, json_array(), json_object(), json_object(),
-                     NULL, VERDICT_FINE, json_object()};
+    return (Journal){path, json_array(), json_object(), json_object(), .findings = json_object()};
 }
 
 void journal_close(Journal *journal)
@@ -22,6 +21,7 @@ void journal_close(Journal *journal)
     json_decref(journal->profiles);
     json_decref(journal->findings);
     json_decref(journal->unrepeatable);
+    json_decref(journal->threads);
 }
 
 // One write, so that the lines of several processes do not mix. The file is opened each time,
@@ -50,6 +50,8 @@ static void keep(Journal *journal, const json_t *entry)
     gather_findings(journal->findings, json_object_get(entry, "findings"));
     if (!journal->unrepeatable)
         journal->unrepeatable = json_incref(json_object_get(entry, "unrepeatable"));
+    if (!journal->threads)
+        journal->threads = json_incref(json_object_get(entry, "threads"));
     if (json_object_get(entry, "kernel"))
         json_array_append(journal->kernels, json_object_get(entry, "kernel"));
 }

@@ -39,11 +39,12 @@ typedef struct {
     json_t *unrepeatable;        // why, as a string; or NULL
     Verdict verdict;
     json_t *findings; // see gather_findings
+    json_t *threads;  // the first process's ThreadReport, or NULL
 } Journal;
 
 Journal journal_open(const char *path);
 // Takes over an object, with any of "kernel", "remainder", "profiles", "pipeline", "findings",
-// "verdict" and "unrepeatable".
+// "verdict", "threads" and "unrepeatable".
 bool journal_add(Journal *journal, json_t *entry);
 void journal_close(Journal *journal);
 // Reads what other processes added.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "api/debug/debugger.h"
+#include "api/plugins.h"
 #include "observe/energy.h"
 
 static const int INTERRUPTIONS[] = {SIGINT, SIGTERM};
@@ -144,6 +145,10 @@ bool runner_start_recording(Runner *runner, const RecordingPlan *plan, Error *er
     runner->profiler = runner->sink.profiles ? profiler_create(system) : NULL;
     runner->debugger =
         plan->debugger && system->timed ? debugger_open(runner, plan->debugger) : NULL;
+    ThreadPlan threads;
+    if (!plan_threads(plan->threads, *plugins_list(system->arena), &threads, error))
+        return false;
+    system_use_threads(system, threads);
     return true;
 }
 
@@ -163,8 +168,19 @@ static bool flush_recordings(Runner *runner)
     return false;
 }
 
+static void record_threads(Runner *runner)
+{
+    ThreadReport report = system_thread_report(runner->device->system);
+    if (report.threads > 1)
+        journal_add(&runner->journal,
+                    json_pack("{s:{s:i, s:f, s:f, s:f}}", "threads", "count", report.threads,
+                              "work_seconds", report.work, "serial_seconds", report.serial,
+                              "shortest_seconds", report.shortest));
+}
+
 bool runner_end_recording(Runner *runner)
 {
+    record_threads(runner);
     if (runner->recorder.diagram)
         diagram_finish(runner->recorder.diagram);
     record_profiles(runner, true);

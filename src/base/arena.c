@@ -25,6 +25,7 @@ struct SimtlabArena {
     Chunk *chunks;
     char *next;
     size_t left, chunk_bytes;
+    Arena *children, *sibling;
 };
 
 void *simtlab_zeroed(size_t bytes)
@@ -40,10 +41,22 @@ Arena *arena_create(void)
     return simtlab_zeroed(sizeof(Arena));
 }
 
+Arena *arena_create_in(Arena *parent)
+{
+    Arena *arena = arena_create();
+    arena->sibling = parent->children;
+    return parent->children = arena;
+}
+
 void arena_destroy(Arena *arena)
 {
     if (!arena)
         return;
+    while (arena->children) {
+        Arena *child = arena->children;
+        arena->children = child->sibling;
+        arena_destroy(child);
+    }
     while (arena->chunks) {
         Chunk *chunk = arena->chunks;
         arena->chunks = chunk->next;

@@ -12,6 +12,8 @@ typedef SimtlabArena Arena;
 void *simtlab_zeroed(size_t bytes);
 
 Arena *arena_create(void);
+// One that is destroyed with its parent. Another thread can allocate from it meanwhile.
+Arena *arena_create_in(Arena *parent);
 void arena_destroy(Arena *arena);
 char *arena_text(Arena *arena, const char *text, size_t length);
 PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);

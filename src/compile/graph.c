@@ -1,5 +1,6 @@
 #include "compile/graph.h"
 
+#include <pthread.h>
 #include <string.h>
 
 struct Analysis {
@@ -9,16 +10,31 @@ struct Analysis {
     const void *result;
 };
 
+static const Analysis *find_analysis(const Program *program, Analyse *analyse, uint64_t setting)
+{
+    const Analysis *known = program->analyses;
+    while (known && (known->analyse != analyse || known->setting != setting))
+        known = known->next;
+    return known;
+}
+
+// Cores on several host threads may ask at once, and one analysis may ask for another.
 const void *analysis_of(const Program *program, Analyse *analyse, uint64_t setting)
 {
-    for (const Analysis *known = program->analyses; known; known = known->next)
-        if (known->analyse == analyse && known->setting == setting)
-            return known->result;
-    const void *result = analyse(program, setting);
-    Analysis *kept = NEW(program->arena, Analysis);
-    *kept = (Analysis){program->analyses, analyse, setting, result};
-    ((Program *)program)->analyses = kept;
-    return result;
+    static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    const Analysis *known = find_analysis(program, analyse, setting);
+    if (known)
+        return known->result;
+    pthread_mutex_lock(&lock);
+    known = find_analysis(program, analyse, setting);
+    if (!known) {
+        const void *result = analyse(program, setting);
+        Analysis *kept = NEW(program->arena, Analysis);
+        *kept = (Analysis){program->analyses, analyse, setting, result};
+        known = ((Program *)program)->analyses = kept;
+    }
+    pthread_mutex_unlock(&lock);
+    return known->result;
 }
 
 unsigned simtlab_kernel_length(const SimtlabKernel *kernel)

@@ -6,7 +6,7 @@ void simtlab_tell_dispatcher(SimtlabCore *core, uint64_t word)
     Chip *chip = ((Policy *)core)->core->chip;
     Time arrival = (*core->now + chip->dispatch_latency) * chip->periods.core;
     uint64_t source = (uint64_t)core->number << WORD_CORE_SHIFT | chip->words_sent++;
-    mailbox_post(chip->to_dispatcher, (Message){arrival, source, .number = word});
+    outbox_post(chip->outbox, 0, chip->to_dispatcher, (Message){arrival, source, .number = word});
 }
 
 uint64_t simtlab_latest_launch(const SimtlabCore *core)

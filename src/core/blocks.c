@@ -1,5 +1,6 @@
 // Blocks arriving, passing barriers and leaving.
 #include "core/policies.h"
+#include "core/shares.h"
 
 SIMTLAB_NUMBER(barrier_latency, "core.barrier_latency", "16", 1, 10000, "core cycles",
                "From the last warp reaching a barrier until the others can issue");
@@ -57,6 +58,12 @@ static void start_warp(Core *core, BlockSlot *home, Warp *values)
         policies_update_warp(core, warp);
 }
 
+// Every core shares the list of resident blocks.
+static void note_residence(void *block, SimtlabLanes arrives)
+{
+    (arrives ? block_arrive : block_leave)(block);
+}
+
 void start_block(Core *core, Block *block)
 {
     const Grid *grid = block->grid;
@@ -69,14 +76,16 @@ void start_block(Core *core, Block *block)
     while (slot->block)
         slot++;
     slot->block = block;
-    slot->kernel = grid->runner;
+    slot->kernel = share_of(grid->runner, core->chip);
     lsu_carve_out(core->lsu, slot->kernel->core_shared_bytes);
     slot->started = core->now;
     slot->exited_warps = 0;
     blocks_settle(core, core->now);
     core->resident_blocks++;
     core->resident_warps += grid->block_warps;
-    block_start(block, core->number, &core->now);
+    block_place(block, core->number, &core->now);
+    effects_add(core->chip->effects, core->now, (Effect){note_residence, block, true},
+                TOUCHES_NOTHING);
     for (unsigned i = 0, free = 0; i < grid->block_warps; i++) {
         while (core->warp_slots_taken[free])
             free++;
@@ -124,7 +133,8 @@ void finish_block_if_done(Core *core, BlockSlot *slot)
     }
     if (core->sink->stay)
         report_stay(core, slot, core->now, true);
-    block_finish(block);
+    effects_add(core->chip->effects, core->now, (Effect){note_residence, block, false},
+                TOUCHES_NOTHING);
     slot->block = NULL;
     core->last_activity = core->now;
     kernel->blocks_ended++;
@@ -137,7 +147,7 @@ void finish_block_if_done(Core *core, BlockSlot *slot)
 
     Time arrival = (core->now + kernel->dispatch_latency) * core->chip->periods.core;
     uint64_t source = block->number * core->chip->core_count + core->number;
-    mailbox_post(kernel->dispatcher, (Message){arrival, source, {block}});
+    outbox_post(core->chip->outbox, 0, kernel->dispatcher, (Message){arrival, source, {block}});
 }
 
 // As on hardware, a warp has not left until its last instructions have.

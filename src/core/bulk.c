@@ -125,7 +125,9 @@ static void send_piece(BulkUnit *unit, Job *job)
     BulkPiece piece = job->copy.pieces.items[job->sent];
     if (!unit->fixed_latency && !request_piece(job, piece))
         return;
-    effects_add(core->chip->effects, core->now, (Effect){move_piece, &job->copy, job->sent++});
+    if (effects_add(core->chip->effects, core->now, (Effect){move_piece, &job->copy, job->sent++},
+                    SHARES_LINES))
+        effects_note_line(core->chip->effects, piece.address / LINE_BYTES);
     unit->free = core->now + divide_up(piece.bytes, unit->width);
     simtlab_count(core->counts, &request_count, 1);
     simtlab_count(core->counts, &byte_count, piece.bytes);
@@ -223,7 +225,10 @@ void bulk_enqueue(Core *core, MemoryOp *op)
     BulkUnit *unit = core->async->bulk;
     for (Job *job; (job = unit->unqueued) && job->op == op; unit->unqueued = job->next) {
         job->ready = core->now + unit->latency;
-        effects_add(core->chip->effects, core->now, (Effect){read_map, &job->copy, 0});
+        ShardEffects *effects = core->chip->effects;
+        if (effects_add(effects, core->now, (Effect){read_map, &job->copy, 0}, SHARES_LINES))
+            for (unsigned i = 0; i < 2; i++) // a map is as long as a line, but may straddle two
+                effects_note_line(effects, job->copy.far / LINE_BYTES + i);
         simtlab_count(core->counts, &copy_count, 1);
         op->unfinished++;
         if (unit->queued++ == 0)

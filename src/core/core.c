@@ -1,6 +1,7 @@
 // A core's cycle: messages, write-backs, issue, fetch and then the load/store unit. It sleeps
 // through any cycle in which none of them can act.
 #include "core/policies.h"
+#include "core/shares.h"
 
 SIMTLAB_SWITCH(check, "sim.check", "false",
                "Fail if an instruction issues before a value that it needs is ready");
@@ -18,7 +19,8 @@ Core *core_create(Chip *chip, unsigned number, const SimtlabSink *sink, Time *al
     core->fill_width = (unsigned)simtlab_number(chip->config, &fill_width);
     core->alarm = alarm;
     core->port = &chip->crossbar->cores[number];
-    core->port->arriving.alarm = alarm;
+    port_open(core->port, chip->outbox, chip->counts, alarm);
+    core->port->tlb = tlb_create(chip->arena, chip->config, TLB_IN_CORE, chip->counts);
     core->inbox = (Mailbox){.arena = chip->arena, .alarm = alarm};
     core->requests = POOL_OF(chip->arena, Request);
     core->wheel.events = POOL_OF(chip->arena, Event);
@@ -92,6 +94,7 @@ void core_resume(Core *core, uint64_t now, uint64_t first_dispatch)
 
 void core_settle(Core *core, uint64_t now, const Kernel *ended)
 {
+    ended = ended ? share_of(ended, core->chip) : NULL;
     lsu_settle(core->lsu, now);
     blocks_settle(core, now);
     if (core->resident_blocks && ended && core->sink->stay)
@@ -112,6 +115,7 @@ void core_settle(Core *core, uint64_t now, const Kernel *ended)
 void core_send_block(Core *core, Block *block, uint64_t arrival)
 {
     block->site = (Site){core, announce_arrivals};
+    block->scratch = &share_create(block->grid->runner, core->chip)->scratch;
     if (core->chip->probe)
         probe_offer(core, arrival);
     mailbox_post(&core->inbox,

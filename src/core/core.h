@@ -46,7 +46,7 @@ typedef struct {
 } Profile;
 
 // A kernel in flight, as the cores see it. It is its grid's runner.
-typedef struct {
+typedef struct Kernel {
     Grid *grid;
     Profile *profile;    // by PC
     Mailbox *dispatcher; // is sent each block that ends
@@ -55,6 +55,8 @@ typedef struct {
     uint64_t core_shared_bytes; // that a core full of its blocks needs
     uint64_t blocks_ended, last_end;
     uint64_t warp_instructions, thread_instructions, ptx_instructions;
+    Scratch scratch;
+    struct Kernel **shares; // see shares.h
 } Kernel;
 
 typedef struct Core Core;

@@ -353,14 +353,38 @@ static void retire_head(Lsu *lsu, MemoryOp *op)
     core->lsu_full = --lsu->queued >= lsu->capacity;
 }
 
+static Reach reach_of(const Lsu *lsu, const Access *access)
+{
+    if (lsu->ideals.coalescing) // it leaves lines out
+        return TOUCHES_ANYTHING;
+    return writes_memory(access->instruction) ? WRITES_LINES : READS_LINES;
+}
+
+static void take_effect(const Lsu *lsu, Access *access)
+{
+    ShardEffects *effects = lsu->core->chip->effects;
+    Effect effect = {perform_access, access, lsu->global};
+    if (effects_add(effects, lsu->core->now, effect, reach_of(lsu, access)))
+        for (unsigned i = 0; i < lsu->transactions.count; i++)
+            effects_note_line(effects, lsu->transactions.items[i].footprint.line);
+}
+
 static void answer_at_once(Lsu *lsu, MemoryOp *op)
 {
     Core *core = lsu->core;
     if (lsu->global)
-        effects_add_access(core->chip->effects, core->now, &op->access, lsu->global);
+        take_effect(lsu, &op->access);
     op->write_back.cycle =
         larger(op->write_back.cycle, core->now + lsu->model->latency(lsu->model_state));
     lsu->next_transaction = lsu->transactions.count;
+}
+
+static void report_fault(void *self, SimtlabLanes unused)
+{
+    (void)unused;
+    const Lsu *lsu = self;
+    Mapper *mapper = lsu->core->chip->crossbar->mapper;
+    mapper->fault(mapper, lsu->fault);
 }
 
 // A fault holds up every later access of the core until its page comes.
@@ -373,8 +397,11 @@ static bool faults(Lsu *lsu, const MemoryOp *op, uint64_t line)
     bool writes = writes_memory(op->access.instruction);
     if (!lsu->fault_sent && mapper->find(mapper, line, writes) != LINE_ABSENT)
         return false;
-    if (!lsu->fault_sent)
-        mapper->fault(mapper, (PageFault){line, writes, core->number, core->now});
+    if (!lsu->fault_sent) {
+        lsu->fault = (PageFault){line, writes, core->number, core->now};
+        effects_add(core->chip->effects, core->now, (Effect){report_fault, lsu, 0},
+                    TOUCHES_NOTHING);
+    }
     return lsu->fault_sent = true;
 }
 
@@ -421,7 +448,7 @@ static void send_next_transaction(Lsu *lsu, MemoryOp *op)
 
     bool accepted = lsu->next_transaction == lsu->transactions.count;
     if (accepted && lsu->global && !is_strong(op->access.instruction)) {
-        effects_add_access(core->chip->effects, core->now, &op->access, lsu->global);
+        take_effect(lsu, &op->access);
         op->write_back.cycle = larger(op->write_back.cycle, core->now + lsu->l1_latency);
     }
 }

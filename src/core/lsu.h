@@ -67,6 +67,7 @@ struct Lsu {
     Request *strong[STRONG_BUCKETS]; // in flight, by line
     unsigned strong_count;
     Transactions transactions;
+    PageFault fault;
     struct PastRead *past_reads; // only when profiling
 
     CacheWatcher watcher;

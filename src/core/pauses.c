@@ -32,7 +32,8 @@ void issue_service(Core *core, WarpSlot *warp, const Instruction *call, SimtlabL
     simtlab_count(core->counts, &calls, threads);
     warp->warp->calls = call;
     warp->warp->called_at = core->now;
-    effects_add(core->chip->effects, core->now, (Effect){serve, warp->warp, lanes});
+    effects_add(core->chip->effects, core->now, (Effect){serve, warp->warp, lanes},
+                TOUCHES_ANYTHING);
     hold_warp(warp,
               core->now + simtlab_number(config, &call_latency) +
                   threads * simtlab_number(config, &thread_latency),

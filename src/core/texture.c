@@ -279,7 +279,8 @@ static void join_queue(TextureUnit *unit, Event result, const Grid *grid)
     Fetch *fetch = unit->spare ? unit->spare : NEW(core->chip->arena, Fetch);
     unit->spare = fetch->next;
     *fetch = (Fetch){.result = result, .lookups = fetch->lookups};
-    plan_lookups(core->chip->arena, grid->texels, unit->lanes, &fetch->lookups);
+    plan_lookups(core->chip->arena, result.warp->warp->block->scratch->texels, unit->lanes,
+                 &fetch->lookups);
     *(unit->first ? &unit->last->next : &unit->first) = fetch;
     unit->last = fetch;
     if (++unit->queued >= unit->queue_length)
@@ -296,9 +297,9 @@ void texture_issue(Core *core, Event result, const Outcome *outcome)
     issue_port(core)->free = larger(issue_port(core)->free, core->now + 1);
     if (!result.instruction->timing.write_count)
         return;
-    const Grid *grid = result.warp->warp->grid;
-    if (outcome->active && grid->texels->taps.count) {
-        join_queue(core->texture, result, grid);
+    const Block *block = result.warp->warp->block;
+    if (outcome->active && block->scratch->texels->taps.count) {
+        join_queue(core->texture, result, block->grid);
         return;
     }
     result.cycle += outcome->active ? core->texture->address_latency : 1;

@@ -112,9 +112,7 @@ bool access_stray(Access *access, Space space, unsigned lane)
     }
     describe_thread(warp, lane, instruction, &report);
     error_append(&report, "\n  It and any others read as zero.");
-    grid->warned = true;
-    if (grid->sink->warning)
-        grid->sink->warning(grid->sink->self, report.message);
+    thread_warning(warp, &report);
     return true;
 }
 

@@ -73,7 +73,7 @@ static bool begin_copy(Access *access, SimtlabLanes lanes)
         if (find_source(access, lane))
             access->global |= simtlab_bit(lane);
     access->deferred = lanes;
-    return !grid->fault.kind;
+    return !access->warp->faulted;
 }
 
 void async_perform(Access *access, SimtlabLanes lanes)
@@ -92,7 +92,7 @@ void async_land(const Access *access)
     EACH_BIT (lane, access->deferred)
         memcpy(access->warp->block->shared + access_data(access, ROW_DESTINATION)[lane],
                staged_bytes(access, lane), access->bytes);
-    access->warp->watch->disturbed = true;
+    disturb(access->warp->watch);
 }
 
 static bool run(Warp *warp, const Instruction *instruction, Access *access, SimtlabLanes lanes)
@@ -115,7 +115,7 @@ static bool run(Warp *warp, const Instruction *instruction, Access *access, Simt
     } else if (instruction->op == OP_CP_ARRIVE) {
         mbarrier_arrive_late(access);
     }
-    return !warp->grid->fault.kind;
+    return !warp->faulted;
 }
 
 // Groups of copies matter only to time.

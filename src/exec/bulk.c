@@ -254,7 +254,7 @@ void bulk_move(BulkCopy *copy, unsigned piece)
         memcpy(copy->data + part.position, place, part.bytes);
     else if (place && is(copy, OP_BULK_STORE))
         write_or_reduce(copy, place, copy->data + part.position, part.bytes);
-    copy->origin.warp->watch->disturbed = true;
+    disturb(copy->origin.warp->watch);
 }
 
 void bulk_land(const BulkCopy *copy, Block *target)
@@ -282,5 +282,5 @@ bool bulk_run_at_once(Origin origin)
         bulk_move(copy, piece);
     EACH_BIT (rank, copy->targets)
         bulk_land(copy, &origin.warp->block->cluster->blocks[rank]);
-    return !grid->fault.kind;
+    return !origin.warp->faulted;
 }

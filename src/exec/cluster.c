@@ -83,7 +83,7 @@ static bool release_waiters(Block *block)
 void cluster_hear(Block *block, unsigned rank, uint64_t arrivals)
 {
     block->cluster_barrier.arrivals[rank] = arrivals;
-    block->grid->watch->disturbed = true;
+    disturb(block->grid->watch);
     release_waiters(block);
 }
 
@@ -112,7 +112,7 @@ void cluster_barrier_retry(Block *block, Outcome *outcome)
 
 void cluster_barrier_reach(Warp *warp, SimtlabLanes lanes, Outcome *outcome)
 {
-    warp->watch->disturbed = true;
+    disturb(warp->watch);
     if (warp->waits_at[simtlab_first(lanes)]->op == OP_CLUSTER_ARRIVE) {
         warp->cluster_arrivals++;
     } else {

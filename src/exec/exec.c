@@ -71,7 +71,7 @@ static bool check_destinations(Warp *warp, const Instruction *jump, SimtlabLanes
 static void exit_lanes(Warp *warp, Outcome *outcome)
 {
     warp->live &= ~outcome->active;
-    warp->watch->disturbed = true;
+    disturb(warp->watch);
     if (warp->parked)
         collective_retry(warp, outcome);
     if (!warp->live) {

@@ -58,7 +58,7 @@ static bool store_blocks(Warp *warp, const Instruction *instruction, Access *acc
             memcpy(warp->block->shared + access->address[block * BLOCK_ROWS + row],
                    &words[row * BLOCK_WORDS], BLOCK_ROW_BYTES);
     }
-    warp->watch->disturbed = true;
+    disturb(warp->watch);
     return true;
 }
 

@@ -21,7 +21,8 @@ Mbarrier mbarrier_at(const Block *block, uint32_t offset)
 static void put(Block *block, uint32_t offset, Mbarrier barrier)
 {
     uint64_t bits = pack_mbarrier(barrier);
-    block->grid->watch->disturbed |= memcmp(block->shared + offset, &bits, sizeof bits) != 0;
+    if (memcmp(block->shared + offset, &bits, sizeof bits) != 0)
+        disturb(block->grid->watch);
     memcpy(block->shared + offset, &bits, sizeof bits);
 }
 

@@ -190,10 +190,10 @@ static SimtlabLanes lanes_naming(const Warp *warp, const Operand *handles, Simtl
 
 void texture_execute(Warp *warp, const Instruction *instruction, Outcome *outcome)
 {
-    Grid *grid = warp->grid;
-    if (!grid->texels)
-        grid->texels = NEW(grid->arena, TexelList);
-    TexelList *texels = (TexelList *)grid->texels; // constant for everyone else
+    Scratch *scratch = warp->block->scratch;
+    if (!scratch->texels)
+        scratch->texels = NEW(scratch->arena, TexelList);
+    TexelList *texels = (TexelList *)scratch->texels; // constant for everyone else
     texels->taps.count = 0;
 
     const Operand *handles = &instruction->sources[TEXTURE_HANDLE];

@@ -193,8 +193,8 @@ static const Tap *add_tap(Sampler *sampler, const Visit *visit, const Axis *axes
 {
     TexelList *texels = sampler->texels;
     if (texels->taps.count == texels->taps.capacity) // too large for PUSH to fill in and then copy
-        texels->taps.items = simtlab_grow(sampler->use->warp->grid->arena, texels->taps.items,
-                                          &texels->taps.capacity, sizeof(Tap));
+        texels->taps.items = simtlab_grow(sampler->use->warp->block->scratch->arena,
+                                          texels->taps.items, &texels->taps.capacity, sizeof(Tap));
     Tap *tap = &texels->taps.items[texels->taps.count++];
     tap->level = sampler->texture->levels[visit->level];
     tap->texel_bytes = sampler->use->texel_bytes;

@@ -1,6 +1,5 @@
 #include "exec/threads.h"
 
-#include <stdarg.h>
 #include <string.h>
 
 #include "exec/cpu.h"
@@ -138,7 +137,7 @@ Grid *grid_create(Arena *arena, const Surroundings *surroundings, const Launch *
     grid->row_lanes = lanes_in_row(config);
     grid->handlers = cpu_handlers(config);
     grid->memory = surroundings->memory;
-    grid->arena = arena;
+    grid->arena = grid->scratch.arena = arena;
     grid->sink = surroundings->sink;
     grid->watch = surroundings->watch;
     grid->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -190,6 +189,7 @@ static void number_block(Block *block, uint64_t cluster_number)
             block->cluster_index[axis] * grid->cluster_extent[axis] + block->index_in_cluster[axis];
         block->number = block->number * grid->launch.grid[axis] + block->index[axis];
     }
+    block->scratch = &block->grid->scratch;
     block->live_warps = grid->block_warps;
     memset(block->barriers, 0, sizeof block->barriers);
     block->cluster_barrier = (ClusterBarrier){0};
@@ -220,27 +220,31 @@ void cluster_give(Grid *grid, Cluster *cluster)
     grid->free_clusters = cluster;
 }
 
-void block_start(Block *block, unsigned core, const uint64_t *clock)
+void block_place(Block *block, unsigned core, const uint64_t *clock)
 {
-    Watch *watch = block->grid->watch;
     block->core = core;
     block->clock = clock;
+}
+
+void block_arrive(Block *block)
+{
+    Watch *watch = block->grid->watch;
     block->previous = NULL;
     block->next = watch->resident;
     if (block->next)
         block->next->previous = block;
     watch->resident = block;
-    watch->disturbed = true;
+    disturb(watch);
     block->grid->blocks_started++;
 }
 
-void block_finish(Block *block)
+void block_leave(Block *block)
 {
     Watch *watch = block->grid->watch;
     *(block->previous ? &block->previous->next : &watch->resident) = block->next;
     if (block->next)
         block->next->previous = block->previous;
-    watch->disturbed = true;
+    disturb(watch);
 }
 
 void warp_start(Warp *warp, Steering steering)
@@ -254,47 +258,4 @@ void warp_start(Warp *warp, Steering steering)
         warp->source->start(warp);
     else
         steering.hooks->start(steering.self, steering.warp, warp->live);
-}
-
-const Warp *warp_values(Warp *warp)
-{
-    if (warp->source) {
-        warp->watch->faulted = true;
-        error_set(&warp->grid->fault, ERROR_REFUSED,
-                  "a mechanism read a register's value, and a trace has none. Its declaration "
-                  "should set .needs_values");
-    }
-    return warp;
-}
-
-void describe_thread(const Warp *warp, unsigned lane, const Instruction *instruction, Error *error)
-{
-    const unsigned *block = warp->block->index;
-    unsigned thread[3];
-    split_index(warp->index * warp->grid->width + lane, warp->grid->launch.block, thread);
-    char location[512];
-    format_location(instruction, location, sizeof location);
-    error_append(error, "\n  in %s\n  block (%u,%u,%u), thread (%u,%u,%u)\n  at %s%s",
-                 warp->grid->launch.program->name, block[0], block[1], block[2], thread[0],
-                 thread[1], thread[2], location,
-                 instruction->location ? "" : " (nvcc -lineinfo gives source lines)");
-}
-
-void thread_fault(Warp *warp, unsigned lane, const Instruction *instruction, ErrorKind kind,
-                  const char *format, ...)
-{
-    // Cores run a window each in turn, so the first fault found need not be the earliest.
-    Grid *grid = warp->grid;
-    warp->watch->faulted = true;
-    if (grid->fault.kind && grid->fault_cycle <= *warp->block->clock)
-        return;
-    grid->fault_cycle = *warp->block->clock;
-    grid->fault_warp = warp;
-    grid->fault_lane = lane;
-    grid->fault.kind = kind;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(grid->fault.message, sizeof grid->fault.message, format, arguments);
-    va_end(arguments);
-    describe_thread(warp, lane, instruction, &grid->fault);
 }

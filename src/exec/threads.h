@@ -2,6 +2,8 @@
 #ifndef EXEC_THREADS_H
 #define EXEC_THREADS_H
 
+#include <stdatomic.h>
+
 #include "base/config.h"
 #include "exec/clock_spell.h"
 #include "exec/device_memory.h"
@@ -113,7 +115,7 @@ struct Warp {
     Grid *grid;
     SimtlabLanes live, parked;
     SimtlabLanes leaders; // one lane of each path that it is in
-    bool at_barrier;
+    bool at_barrier, faulted;
     // Global accesses not yet performed: all of them, those begun during a watch, and their hash.
     unsigned in_flight, in_flight_watched;
     uint64_t in_flight_hash;
@@ -164,8 +166,15 @@ typedef struct {
     void (*announce)(Block *block, uint64_t arrivals);
 } Site;
 
+// Room for a block's instructions to work in. Blocks on different host threads have different ones.
+typedef struct {
+    Arena *arena;
+    const struct TexelList *texels; // that the latest texture instruction read
+} Scratch;
+
 struct Block {
     Grid *grid;
+    Scratch *scratch;
     uint64_t number;
     unsigned index[3];
     unsigned core;
@@ -193,16 +202,31 @@ struct Cluster {
     Cluster *next_free;
 };
 
-// One for all the kernels that can affect one another.
+// One for all the kernels that can affect one another. Cores change only its atomic members.
 struct Watch {
     uint64_t number;      // zero between watches
     uint64_t length, due; // in warp instructions; `due` is when to begin or end one
     Warp *scout;
     bool suspicious; // the scout repeats, so every warp is followed
-    bool disturbed;
-    bool faulted; // some grid has a fault
+    // What cores have found for those two, which counts from the next poll.
+    Warp *_Atomic volunteer;
+    atomic_bool suspected;
+    atomic_bool disturbed;
+    atomic_bool faulted; // some grid has a fault
     Block *resident;
 };
+
+static inline void disturb(Watch *watch)
+{
+    if (!watch->disturbed) // a store would take the line from every other host thread
+        watch->disturbed = true;
+}
+
+// Cores run a window each in any order, so the first thing found need not be the earliest.
+typedef struct {
+    uint64_t cycle;
+    unsigned core;
+} Moment;
 
 struct Grid {
     Launch launch;
@@ -220,12 +244,14 @@ struct Grid {
     unsigned block_threads, block_warps, shared_bytes, local_bytes;
     const ClockSpell *spell; // the one in force
     bool lenient, warned;
-    const struct TexelList *texels; // that the latest texture instruction read
-    struct BulkCopy *bulk_copy;     // room for one that is done at once
+    Scratch scratch;
+    struct BulkCopy *bulk_copy; // room for one that is done at once
     Watch *watch;
     void *runner; // whatever runs it
     Error fault;  // the earliest
-    uint64_t fault_cycle;
+    Moment fault_moment;
+    Error warning; // the same, until it has been given
+    Moment warning_moment;
     const Inspector *inspector; // usually NULL
     void *inspected;
     const Warp *fault_warp;
@@ -253,8 +279,10 @@ Grid *grid_create(Arena *arena, const Surroundings *surroundings, const Launch *
 // The grid's next cluster, with its blocks numbered. Its storage is reused once it is given back.
 Cluster *cluster_take(Grid *grid);
 void cluster_give(Grid *grid, Cluster *cluster);
-void block_start(Block *block, unsigned core, const uint64_t *clock);
-void block_finish(Block *block);
+void block_place(Block *block, unsigned core, const uint64_t *clock);
+// These keep the watch's list of resident blocks.
+void block_arrive(Block *block);
+void block_leave(Block *block);
 void warp_start(Warp *warp, Steering steering);
 // For a mechanism that reads its registers. It is a fault if they hold no values.
 const Warp *warp_values(Warp *warp);
@@ -275,6 +303,9 @@ static inline uint8_t *local_byte(const Warp *warp, unsigned lane, uint64_t addr
 PRINTF_LIKE(5, 6)
 void thread_fault(Warp *warp, unsigned lane, const Instruction *instruction, ErrorKind kind,
                   const char *format, ...);
+// The grid gives only its earliest warning, when it is told to.
+void thread_warning(const Warp *warp, const Error *warning);
+void grid_give_warning(Grid *grid);
 void describe_thread(const Warp *warp, unsigned lane, const Instruction *instruction, Error *error);
 
 // Handlers are compiled for one length of row.

@@ -62,8 +62,9 @@ static void write_lane(const Access *access, unsigned lane, uint8_t *place, uint
 {
     unsigned bits = TYPE_BITS[access->instruction->type];
     Watch *watch = access->warp->watch;
-    if (watch->number && !(access->local & simtlab_bit(lane)))
-        watch->disturbed |= read_bytes(place, bits / 8) != (value & low_bits(bits));
+    if (watch->number && !(access->local & simtlab_bit(lane)) &&
+        read_bytes(place, bits / 8) != (value & low_bits(bits)))
+        disturb(watch);
     write_bytes(place, bits / 8, value);
 }
 
@@ -114,7 +115,8 @@ static void add_words(const Access *access, SimtlabLanes lanes, const Places pla
         set_value(access->warp, &access->instruction->results[0], lane, old);
         any_change |= access->local >> lane & 1 ? 0 : addends[lane];
     }
-    access->warp->watch->disturbed |= any_change != 0;
+    if (any_change)
+        disturb(access->warp->watch);
 }
 
 static void update(const Access *access, SimtlabLanes lanes, const Places places)

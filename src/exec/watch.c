@@ -72,8 +72,8 @@ void watch_note_reduction(Block *block, uint32_t pc, unsigned votes)
 {
     Watch *watch = block->grid->watch;
     Reduction *last = &block->reductions[pc % COUNT_OF(block->reductions)];
-    if (last->watch == watch->number)
-        watch->disturbed |= last->pc != pc || last->votes != votes;
+    if (last->watch == watch->number && (last->pc != pc || last->votes != votes))
+        disturb(watch);
     *last = (Reduction){watch->number, pc, votes};
 }
 
@@ -152,14 +152,50 @@ static bool each_lane_repeats(Warp *warp, uint32_t pc, SimtlabLanes lanes)
     return !(warp->live & ~warp->parked & ~history->lanes_repeated);
 }
 
+static bool comes_before(const Warp *warp, const Warp *other)
+{
+    if (warp->grid != other->grid)
+        return warp->grid->launch.number < other->grid->launch.number;
+    return warp->block != other->block ? warp->block->number < other->block->number
+                                       : warp->index < other->index;
+}
+
+// True if there was any.
+static bool take_news(Watch *watch)
+{
+    bool any = watch->scout != watch->volunteer || watch->suspicious != watch->suspected;
+    watch->scout = watch->volunteer;
+    watch->suspicious = watch->suspected;
+    return any;
+}
+
+// Cores may be on different host threads, so what one finds must not steer another in that window.
+static void spread_news(const Warp *warp)
+{
+    if (!warp->block->site.core)
+        take_news(warp->watch);
+}
+
+static void volunteer(Warp *warp)
+{
+    Watch *watch = warp->watch;
+    Warp *first = watch->volunteer;
+    while ((!first || comes_before(warp, first)) &&
+           !atomic_compare_exchange_weak(&watch->volunteer, &first, warp))
+        ;
+    spread_news(warp);
+}
+
 void watch_note_loop(Warp *warp, uint32_t pc, SimtlabLanes lanes)
 {
     Watch *watch = warp->watch;
     History *history = &warp->history;
+    if (watch->disturbed)
+        return;
     if (!watch->scout)
-        watch->scout = warp;
+        volunteer(warp);
     history->looped |= lanes;
-    if (watch->disturbed || history->repeats || !(watch->suspicious || watch->scout == warp) ||
+    if (history->repeats || !(watch->suspicious || watch->scout == warp) ||
         warp->in_flight != warp->in_flight_watched)
         return;
 
@@ -170,7 +206,8 @@ void watch_note_loop(Warp *warp, uint32_t pc, SimtlabLanes lanes)
         history->run.first >= history->assumed.first && history->run.end <= history->assumed.end;
     if (as_assumed && ((hash == history->saved && !(running & ~history->looped)) ||
                        each_lane_repeats(warp, pc, lanes))) {
-        history->repeats = watch->suspicious = true;
+        history->repeats = watch->suspected = true;
+        spread_news(warp);
     } else if (++history->since_saved == history->interval) {
         *history = (History){
             .watch = history->watch,
@@ -219,6 +256,8 @@ static void start_spell(Watch *watch, uint64_t number, uint64_t length, uint64_t
 
 bool watch_poll(Watch *watch, uint64_t instructions)
 {
+    if (take_news(watch))
+        watch->due = instructions + watch->length;
     bool due = instructions >= larger(watch->due, SHORTEST_WATCH);
     uint64_t length = larger(watch->length, SHORTEST_WATCH);
     if (!watch->number) {

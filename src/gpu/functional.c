@@ -87,7 +87,8 @@ static void start_cluster(GridRunner *runner, Place *place)
     for (unsigned rank = 0; rank < grid->cluster_size; rank++) {
         Block *block = &place->cluster->blocks[rank];
         unsigned position = (unsigned)(place - runner->places) * grid->cluster_size + rank;
-        block_start(block, position % runner->cores, runner->clock);
+        block_place(block, position % runner->cores, runner->clock);
+        block_arrive(block);
         for (unsigned i = 0; i < grid->block_warps; i++) {
             block->warps[i].slot = position / runner->cores * grid->block_warps + i;
             warp_start(&block->warps[i],
@@ -162,7 +163,7 @@ static void run_block(GridRunner *runner, Block *block, Seat *seat)
         run_warp(runner, &block->warps[i], &seat->paths[i]);
     if (block->live_warps)
         return;
-    block_finish(block);
+    block_leave(block);
     block->cluster->unfinished--;
     runner->kernel->blocks_ended++;
 }

@@ -1,7 +1,11 @@
-// Each part has an alarm, and is not visited in a window that ends before it.
+// Each part has an alarm, and is not visited in a window that ends before it. Parts are dealt into
+// shards, which share nothing that changes within a window.
 #include "gpu/machine.h"
 
+#include <string.h>
+
 #include "core/probe.h"
+#include "core/shares.h"
 #include "gpu/dispatch.h"
 
 SIMTLAB_NUMBER(core_count, "core.count", "80", 1, 4096, "cores", "Streaming multiprocessors");
@@ -15,17 +19,26 @@ SIMTLAB_SWITCH(flushes, "launch.flush", "false",
 SIMTLAB_COUNTER(slots, "issue.slots", "slots",
                 "Chances that all schedulers had to issue; issue.used plus every stall.*");
 
-struct Machine {
+typedef struct {
     Chip chip;
+    Time *alarms; // of its parts
+    Outbox outbox;
+} Shard;
+
+struct Machine {
+    Chip *chip; // the first shard's, whose counts are the GPU's own
+    Shard **shards;
+    unsigned shard_count;
     Core **cores;
     Partition **partitions;
-    unsigned partition_count;
-    Time *alarms; // the cores', the partitions', then the bridge's
+    unsigned partition_count, part_count;
+    Time bridge_alarm;
     Dispatcher dispatcher;
     Link *link;
-    unsigned kernels;
+    ARRAY(Kernel *) kernels;
+    uint64_t from, until; // the window that is being run
     uint64_t counted_until, slots_miscounted;
-    const uint64_t *issued;
+    const SimtlabCounter *issued;
 };
 
 static uint64_t longest_window(const Config *config, const Periods *periods)
@@ -55,15 +68,54 @@ uint64_t machine_window(const Config *config, const Periods *periods)
     return smaller(chosen ? chosen : NEVER, larger(longest_window(config, periods), 1));
 }
 
-static unsigned alarm_count(const Machine *machine)
+static Shard *shard_of(const Machine *machine, unsigned part)
 {
-    return machine->chip.core_count + machine->partition_count + 1;
+    return machine->shards[part % machine->shard_count];
+}
+
+static Time *alarm_of(const Machine *machine, unsigned part)
+{
+    return &shard_of(machine, part)->alarms[part / machine->shard_count];
 }
 
 // The slots that there were are counted apart from the cores' accounts of how they were spent.
 static uint64_t slots_unaccounted(const Machine *machine)
 {
-    return machine->chip.counts[slots.index] - slots_accounted(machine->chip.counts);
+    return machine->chip->counts[slots.index] - slots_accounted(machine->chip->counts);
+}
+
+static Shard *create_shard(const Machine *machine, const Chip *model, unsigned number)
+{
+    Arena *arena = number ? arena_create_in(model->arena) : model->arena;
+    Shard *shard = NEW(arena, Shard);
+    shard->chip = *model;
+    shard->chip.arena = arena;
+    shard->chip.effects += number;
+    shard->chip.outbox = &shard->outbox;
+    if (number)
+        shard->chip.counts = NEW_ARRAY(arena, uint64_t, SIMTLAB_MAX_COUNTERS);
+    shard->outbox.arena = arena;
+    shard->outbox.shard = number;
+    shard->outbox.shards = machine->shard_count;
+    uint64_t parts = divide_up(machine->part_count, machine->shard_count);
+    shard->alarms = NEW_ARRAY(arena, Time, parts);
+    for (unsigned i = 0; i < parts; i++)
+        shard->alarms[i] = NEVER;
+    return shard;
+}
+
+static void create_parts(Machine *machine, const SimtlabSink *sink)
+{
+    Chip *chip = machine->chip;
+    for (unsigned i = 0; i < chip->core_count; i++) {
+        machine->cores[i] = core_create(&shard_of(machine, i)->chip, i, sink, alarm_of(machine, i));
+        core_resume(machine->cores[i], NEVER, 0);
+    }
+    for (unsigned i = 0, part = chip->core_count; i < machine->partition_count; i++, part++)
+        machine->partitions[i] =
+            partition_create(&shard_of(machine, part)->chip, i, alarm_of(machine, part));
+    machine->bridge_alarm = NEVER;
+    port_open(chip->crossbar->bridge, chip->outbox, chip->counts, &machine->bridge_alarm);
 }
 
 Machine *machine_create(const MachinePlace *place)
@@ -71,36 +123,31 @@ Machine *machine_create(const MachinePlace *place)
     const Config *config = place->config;
     Arena *arena = arena_create();
     Machine *machine = NEW(arena, Machine);
-    Chip *chip = &machine->chip;
-    *chip = (Chip){
+    Chip model = {
         .arena = arena,
         .config = config,
         .counts = place->counts,
-        .crossbar = crossbar_create(arena, config, place->mapper, place->counts),
-        .effects = place->effects,
+        .crossbar = crossbar_create(arena, config, place->mapper),
+        .effects = place->effects->shards,
         .periods = clock_periods(config),
         .core_count = (unsigned)simtlab_number(config, &core_count),
         .steps_every_cycle = simtlab_number(config, &step),
         .gpu = place->gpu,
         .probe = place->probe,
     };
-    unsigned cores = chip->core_count;
-    unsigned partitions = machine->partition_count = chip->crossbar->partitions;
-    machine->alarms = NEW_ARRAY(arena, Time, alarm_count(machine));
-    for (unsigned i = 0; i < alarm_count(machine); i++)
-        machine->alarms[i] = NEVER;
-    machine->cores = simtlab_allocate(arena, cores, sizeof(void *));
-    machine->partitions = simtlab_allocate(arena, partitions, sizeof(void *));
-    for (unsigned i = 0; i < cores; i++) {
-        machine->cores[i] = core_create(chip, i, place->sink, &machine->alarms[i]);
-        core_resume(machine->cores[i], NEVER, 0);
-    }
-    for (unsigned i = 0; i < partitions; i++)
-        machine->partitions[i] = partition_create(chip, i, &machine->alarms[cores + i]);
-    chip->crossbar->bridge->arriving.alarm = &machine->alarms[cores + partitions];
-    dispatcher_init(&machine->dispatcher, chip, machine->cores, place->clocks);
+    machine->partition_count = model.crossbar->partitions;
+    machine->part_count = model.core_count + machine->partition_count;
+    machine->cores = simtlab_allocate(arena, model.core_count, sizeof(void *));
+    machine->partitions = simtlab_allocate(arena, machine->partition_count, sizeof(void *));
+    dispatcher_init(&machine->dispatcher, &model, machine->cores, place->clocks);
+    machine->shard_count = place->effects->shard_count;
+    machine->shards = simtlab_allocate(arena, machine->shard_count, sizeof(void *));
+    for (unsigned i = 0; i < machine->shard_count; i++)
+        machine->shards[i] = create_shard(machine, &model, i);
+    machine->chip = &machine->shards[0]->chip;
+    create_parts(machine, place->sink);
     machine->link = place->link;
-    machine->issued = &place->counts[counter_named("issue.used")->index];
+    machine->issued = counter_named("issue.used");
     machine->slots_miscounted = slots_unaccounted(machine); // by a machine that failed
     machine_retime(machine);
     return machine;
@@ -108,17 +155,32 @@ Machine *machine_create(const MachinePlace *place)
 
 void machine_destroy(Machine *machine)
 {
-    if (machine && machine->chip.probed)
-        probe_release(machine->chip.probe, machine->counted_until);
-    if (machine)
-        arena_destroy(machine->chip.arena);
+    if (!machine)
+        return;
+    machine_gather(machine);
+    for (unsigned i = 0; i < machine->shard_count; i++)
+        if (machine->shards[i]->chip.probed)
+            probe_release(machine->chip->probe, machine->counted_until);
+    arena_destroy(machine->chip->arena);
+}
+
+void machine_gather(Machine *machine)
+{
+    unsigned counters = registry()->counter_count;
+    for (unsigned shard = 1; shard < machine->shard_count; shard++) {
+        uint64_t *counts = machine->shards[shard]->chip.counts;
+        for (unsigned i = 0; i < counters; i++)
+            machine->chip->counts[i] += counts[i];
+        memset(counts, 0, counters * sizeof *counts);
+    }
 }
 
 void machine_retime(Machine *machine)
 {
-    Chip *chip = &machine->chip;
+    Chip *chip = machine->chip;
     const Clocks *clocks = machine->dispatcher.clocks;
-    chip->periods = clocks->periods;
+    for (unsigned i = 0; i < machine->shard_count; i++)
+        machine->shards[i]->chip.periods = clocks->periods;
     crossbar_set_periods(chip->crossbar, chip->config, &chip->periods);
     for (unsigned i = 0; i < machine->partition_count; i++)
         partition_retime(machine->partitions[i],
@@ -127,7 +189,7 @@ void machine_retime(Machine *machine)
 
 static void settle(Machine *machine, uint64_t now, const Kernel *ended)
 {
-    const Chip *chip = &machine->chip;
+    const Chip *chip = machine->chip;
     for (unsigned i = 0; i < machine->partition_count; i++)
         partition_settle(machine->partitions[i], now * chip->periods.core);
     for (unsigned i = 0; i < chip->core_count; i++)
@@ -137,17 +199,18 @@ static void settle(Machine *machine, uint64_t now, const Kernel *ended)
     simtlab_count(chip->counts, &slots,
                   each * chip->core_count * simtlab_setting(chip->config, "core.schedulers"));
     machine->counted_until = now;
+    machine_gather(machine);
 }
 
 void machine_settle(Machine *machine, uint64_t now)
 {
-    if (machine->kernels)
+    if (machine->kernels.count)
         settle(machine, now, NULL);
 }
 
 static void flush(const Machine *machine)
 {
-    for (unsigned i = 0; i < machine->chip.core_count; i++) {
+    for (unsigned i = 0; i < machine->chip->core_count; i++) {
         core_flush(machine->cores[i]);
         machine->dispatcher.loaded[i] = 0;
     }
@@ -158,68 +221,130 @@ static void flush(const Machine *machine)
 void machine_add(Machine *machine, Kernel *kernel, const Occupancy *occupancy, uint64_t now,
                  uint64_t first_dispatch)
 {
-    if (!machine->kernels && simtlab_number(machine->chip.config, &flushes))
+    if (!machine->kernels.count && simtlab_number(machine->chip->config, &flushes))
         flush(machine);
-    if (machine->kernels++)
+    if (machine->kernels.count)
         settle(machine, now, NULL);
     else
-        for (unsigned i = 0; i < machine->chip.core_count; i++)
+        for (unsigned i = 0; i < machine->chip->core_count; i++)
             core_resume(machine->cores[i], now, first_dispatch);
     machine->counted_until = now;
+    PUSH(machine->chip->arena, machine->kernels, kernel);
+    shares_open(kernel, machine->shard_count);
     dispatcher_add(&machine->dispatcher, kernel, occupancy, first_dispatch);
 }
 
-bool machine_remove(Machine *machine, const Kernel *kernel, uint64_t now)
+bool machine_remove(Machine *machine, Kernel *kernel, uint64_t now)
 {
     settle(machine, now, kernel);
+    shares_close(kernel, machine->shard_count);
+    Kernel **place = machine->kernels.items;
+    while (*place != kernel)
+        place++;
+    *place = machine->kernels.items[--machine->kernels.count];
     // A scheduler may not yet have noticed that its last warp has gone.
-    if (--machine->kernels == 0)
-        for (unsigned i = 0; i < machine->chip.core_count; i++)
+    if (machine->kernels.count == 0)
+        for (unsigned i = 0; i < machine->chip->core_count; i++)
             core_resume(machine->cores[i], NEVER, 0);
     return slots_unaccounted(machine) == machine->slots_miscounted;
 }
 
 void machine_note_copy(Machine *machine, uint64_t address, uint64_t size)
 {
-    partitions_note_copy(&machine->chip, machine->partitions, address, size);
+    partitions_note_copy(machine->chip, machine->partitions, address, size);
 }
 
 void machine_retry_faults(Machine *machine, uint64_t now)
 {
-    for (unsigned i = 0; i < machine->chip.core_count; i++)
+    for (unsigned i = 0; i < machine->chip->core_count; i++)
         core_retry_fault(machine->cores[i], now);
 }
 
 Time machine_alarm(const Machine *machine)
 {
-    Time earliest = machine->dispatcher.alarm;
-    for (unsigned i = 0; i < alarm_count(machine); i++)
-        earliest = smaller(earliest, machine->alarms[i]);
+    Time earliest = smaller(machine->dispatcher.alarm, machine->bridge_alarm);
+    uint64_t parts = divide_up(machine->part_count, machine->shard_count);
+    for (unsigned shard = 0; shard < machine->shard_count; shard++)
+        for (unsigned i = 0; i < parts; i++)
+            earliest = smaller(earliest, machine->shards[shard]->alarms[i]);
     return earliest;
 }
 
-void machine_run(Machine *machine, uint64_t from, uint64_t until)
+static bool is_due(const Machine *machine, Time alarm)
 {
-    Chip *chip = &machine->chip;
-    Time period = chip->periods.core;
-    Time due = chip->steps_every_cycle ? NEVER : until * period - 1;
-    for (unsigned i = 0; i < chip->core_count; i++)
-        if (machine->alarms[i] <= due)
-            (machine->cores[i] == chip->probed ? probe_run : core_run)(machine->cores[i], from,
-                                                                       until);
-    for (unsigned i = 0; i < machine->partition_count; i++)
-        if (machine->alarms[chip->core_count + i] <= due)
-            partition_run(machine->partitions[i], from * period, until * period);
-    machine->alarms[alarm_count(machine) - 1] =
-        link_run_bridge(machine->link, chip, until * period);
+    return alarm < machine->until * machine->chip->periods.core || machine->chip->steps_every_cycle;
+}
+
+// The bridge comes after every part.
+static void announce_part(const Machine *machine, const Chip *chip, unsigned part)
+{
+    chip->effects->part = chip->gpu * (machine->part_count + 1) + part;
+}
+
+static void run_part(const Machine *machine, const Shard *shard, unsigned part)
+{
+    const Chip *chip = &shard->chip;
+    announce_part(machine, chip, part);
+    if (part >= chip->core_count) {
+        partition_run(machine->partitions[part - chip->core_count],
+                      machine->from * chip->periods.core, machine->until * chip->periods.core);
+        return;
+    }
+    Core *core = machine->cores[part];
+    (core == chip->probed ? probe_run : core_run)(core, machine->from, machine->until);
+}
+
+static void run_in_order(const Machine *machine)
+{
+    for (unsigned row = 0, part = 0; part < machine->part_count; row++)
+        for (unsigned i = 0; i < machine->shard_count && part < machine->part_count; i++, part++)
+            if (is_due(machine, machine->shards[i]->alarms[row]))
+                run_part(machine, machine->shards[i], part);
+}
+
+static void run_shard(void *self, unsigned number)
+{
+    const Machine *machine = self;
+    Shard *shard = machine->shards[number];
+    shard->outbox.occupied = 0;
+    shard->outbox.holds = true;
+    const Time *alarm = shard->alarms;
+    for (unsigned part = number; part < machine->part_count; part += machine->shard_count)
+        if (is_due(machine, *alarm++))
+            run_part(machine, shard, part);
+    shard->outbox.holds = false;
+}
+
+static void deliver_to_shard(void *self, unsigned number)
+{
+    const Machine *machine = self;
+    for (unsigned i = 0; i < machine->shard_count; i++)
+        outbox_deliver(&machine->shards[i]->outbox, number);
+}
+
+void machine_run(Machine *machine, uint64_t from, uint64_t until, Team *team)
+{
+    Chip *chip = machine->chip;
+    machine->from = from;
+    machine->until = until;
+    if (team) {
+        team_run(team, run_shard, machine);
+        team_run(team, deliver_to_shard, machine);
+    } else {
+        run_in_order(machine);
+    }
+    EACH (kernel, machine->kernels)
+        shares_gather(*kernel, machine->shard_count);
+    announce_part(machine, chip, machine->part_count);
+    machine->bridge_alarm = link_run_bridge(machine->link, chip, until * chip->periods.core);
     dispatcher_run(&machine->dispatcher, until);
 }
 
 bool machine_is_quiet(const Machine *machine, uint64_t *last_activity)
 {
-    const Chip *chip = &machine->chip;
+    const Chip *chip = machine->chip;
     for (unsigned i = 0; i < machine->partition_count; i++) {
-        if (machine->alarms[chip->core_count + i] != NEVER)
+        if (*alarm_of(machine, chip->core_count + i) != NEVER)
             return false;
         *last_activity = larger(*last_activity, partition_last_activity(machine->partitions[i]) /
                                                     chip->periods.core);
@@ -240,7 +365,7 @@ bool machine_blocks_settled(const Machine *machine)
 
 PartLoad *machine_loads(const Machine *machine, Arena *arena, const PartLoad *since)
 {
-    unsigned cores = machine->chip.core_count;
+    unsigned cores = machine->chip->core_count;
     PartLoad *loads = NEW_ARRAY(arena, PartLoad, cores + machine->partition_count);
     for (unsigned i = 0; i < cores + machine->partition_count; i++) {
         loads[i] = i < cores ? core_load(machine->cores[i])
@@ -253,5 +378,8 @@ PartLoad *machine_loads(const Machine *machine, Arena *arena, const PartLoad *si
 
 uint64_t machine_instructions(const Machine *machine)
 {
-    return *machine->issued;
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < machine->shard_count; i++)
+        sum += machine->shards[i]->chip.counts[machine->issued->index];
+    return sum;
 }

@@ -31,9 +31,11 @@ void machine_destroy(Machine *machine);
 void machine_add(Machine *machine, Kernel *kernel, const Occupancy *occupancy, uint64_t now,
                  uint64_t first_dispatch);
 // False if the issue slots do not add up.
-bool machine_remove(Machine *machine, const Kernel *kernel, uint64_t now);
+bool machine_remove(Machine *machine, Kernel *kernel, uint64_t now);
 // Brings up to date the counters that are only added to when something changes.
 void machine_settle(Machine *machine, uint64_t now);
+// Adds what its shards have counted to the GPU's counts.
+void machine_gather(Machine *machine);
 // The clocks have just changed.
 void machine_retime(Machine *machine);
 void machine_note_copy(Machine *machine, uint64_t address, uint64_t size);
@@ -41,8 +43,8 @@ void machine_retry_faults(Machine *machine, uint64_t now);
 
 // The earliest that any part has something to do.
 Time machine_alarm(const Machine *machine);
-// The caller then performs the window's effects.
-void machine_run(Machine *machine, uint64_t from, uint64_t until);
+// On the team's threads, if there is one. The caller then performs the window's effects.
+void machine_run(Machine *machine, uint64_t from, uint64_t until, Team *team);
 // Whether nothing is in flight; and if so, the last cycle in which something was.
 bool machine_is_quiet(const Machine *machine, uint64_t *last_activity);
 // No block is on its way to a core, or about to be.

@@ -37,6 +37,7 @@ void space_open(System *system)
 
 static void release(System *system, Region *region)
 {
+    system->space.borrowed -= region->borrowed;
     if (!region->borrowed)
         region_bytes_release(system, region);
     free(region->pages);
@@ -127,6 +128,7 @@ Region *simtlab_region_create(Gpu *gpu, RegionRequest request)
         pages_create(system, region);
     space->used[gpu->number] += on_device ? region->size : 0;
     space->shared_with_host += !on_device;
+    space->borrowed += borrowed;
     for (unsigned i = 0; i < system->gpu_count; i++)
         simtlab_region_set_reach(system, region, i, !on_device || i == gpu->number);
     return region;

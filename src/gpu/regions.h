@@ -48,6 +48,7 @@ typedef struct {
     uint64_t paged[MOST_GPUS];          // and those that managed pages hold
     uint64_t created;
     unsigned shared_with_host; // regions
+    unsigned borrowed;         // those whose bytes may have another address too
     bool integrated, cannot_see_host;
     Region *first_freed, *last_freed;
 } AddressSpace;

@@ -41,8 +41,7 @@ System *system_create(const Config *config, const SimtlabSink *sink)
     system->ticker.next = NEVER;
     system->busy_limit = limit ? limit : NEVER;
     system->agenda.timers = (Mailbox){.arena = arena, .alarm = &system->agenda.next_timer};
-    system->effects = NEW(arena, Effects);
-    system->effects->arena = arena;
+    system->effects = effects_create(arena, 1);
     system->gpu_count = (unsigned)simtlab_number(config, &gpu_count);
     system->gpus = NEW_ARRAY(arena, Gpu, system->gpu_count);
     for (unsigned i = 0; i < system->gpu_count; i++)
@@ -68,6 +67,7 @@ void system_destroy(System *system)
     system_recover(system);
     AUDIT(system, destroy);
     space_close(system);
+    team_destroy(system->host.team);
     arena_destroy(system->arena);
 }
 
@@ -134,7 +134,7 @@ static const KernelWork *first_kernel(const System *system, bool to_fault)
         for (const KernelWork *kernel = system->gpus[i].kernels; kernel; kernel = kernel->next) {
             const Grid *grid = kernel->run.grid;
             uint64_t when = !to_fault          ? grid->launch.number
-                            : grid->fault.kind ? grid->fault_cycle
+                            : grid->fault.kind ? grid->fault_moment.cycle
                                                : NEVER;
             first = when < earliest ? kernel : first;
             earliest = smaller(earliest, when);
@@ -167,15 +167,6 @@ static void stop(System *system, ErrorKind kind, const char *why)
 void system_interrupt(System *system)
 {
     stop(system, ERROR_INTERRUPTED, "interrupted");
-}
-
-static void run_machines(System *system, uint64_t from)
-{
-    system->effects->start = from;
-    for (unsigned i = 0; i < system->gpu_count; i++)
-        if (system->gpus[i].machine)
-            machine_run(system->gpus[i].machine, from, system->now);
-    effects_perform(system->effects);
 }
 
 // The window keeps its edges, since a kernel that faults is counted up to one.
@@ -232,6 +223,13 @@ static bool kernels_are_stuck(System *system)
     return watch_poll(&system->watch, instructions);
 }
 
+static void give_warnings(const System *system)
+{
+    for (unsigned i = 0; i < system->gpu_count; i++)
+        for (const KernelWork *kernel = system->gpus[i].kernels; kernel; kernel = kernel->next)
+            grid_give_warning(kernel->run.grid);
+}
+
 // False if nothing can happen any more.
 static bool step(System *system, uint64_t until)
 {
@@ -254,6 +252,7 @@ static bool step(System *system, uint64_t until)
         system->now = system->kernels_in_flight ? edge : horizon;
         return true;
     }
+    give_warnings(system);
     if (system->watch.faulted) {
         const Grid *grid = first_kernel(system, true)->run.grid;
         system_fail(system, grid, &grid->fault);
@@ -343,7 +342,9 @@ Advance system_advance(System *system, const Work *goal, uint64_t until)
     fenv_t host;
     fegetenv(&host);
     fesetenv(FE_DFL_ENV);
+    uint64_t start = host_nanoseconds();
     Advance result = advance(system, goal, until);
+    system->host.elapsed += host_nanoseconds() - start;
     fesetenv(&host);
     return result;
 }

@@ -6,6 +6,7 @@
 #include "gpu/auditor.h"
 #include "gpu/gpu.h"
 #include "gpu/regions.h"
+#include "gpu/windows.h"
 
 // Hears of each kernel as its last block ends. `error` is why it was cut short, or NULL.
 typedef struct {
@@ -66,6 +67,7 @@ struct System {
     AddressSpace space;
     Agenda agenda;
     Effects *effects;
+    HostThreads host;
     Watch watch;
 
     uint64_t launches, kernels_in_flight;
@@ -107,6 +109,8 @@ void system_totals_so_far(System *system, uint64_t counts[SIMTLAB_MAX_COUNTERS])
 static inline void gpu_read_meter(Gpu *gpu)
 {
     const Meter *meter = &gpu->system->meter;
+    if (gpu->machine)
+        machine_gather(gpu->machine);
     if (meter->read)
         meter->read(meter->self, gpu);
 }

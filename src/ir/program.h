@@ -100,7 +100,7 @@ typedef struct SimtlabKernel {
     ARRAY(SharedVariable) shared_variables;
     uint64_t code_address; // set by the loader
     Arena *arena;
-    Analysis *analyses; // see compile/graph.h
+    Analysis *_Atomic analyses; // see compile/graph.h
 } Program;
 
 // In print.c.

@@ -69,7 +69,7 @@ static void enqueue(Arbiter *arbiter, Message message)
 {
     Waiting *packet = pool_take(&arbiter->waiting);
     *packet = (Waiting){NULL, message.contents, message.time};
-    Queue *queue = &arbiter->queues[message.source];
+    Queue *queue = &arbiter->queues[packet->request->public.core];
     *(queue->first ? &queue->last->next : &queue->first) = packet;
     queue->last = packet;
     show_head(arbiter, queue);

@@ -30,8 +30,16 @@ static Port *create_ports(Arena *arena, uint64_t count)
 {
     Port *ports = NEW_ARRAY(arena, Port, count);
     for (unsigned i = 0; i < count; i++)
-        ports[i] = (Port){.arriving.arena = arena, .number = i};
+        ports[i].number = i;
     return ports;
+}
+
+void port_open(Port *port, Outbox *outbox, uint64_t *counts, Time *alarm)
+{
+    port->arriving.arena = outbox->arena;
+    port->arriving.alarm = alarm;
+    port->outbox = outbox;
+    port->counts = counts;
 }
 
 // However slow the cores become, a crossing takes one of their cycles.
@@ -42,11 +50,12 @@ void crossbar_set_periods(Crossbar *crossbar, const Config *config, const Period
     crossbar->longest_backlog = simtlab_number(config, &queue) * crossbar->period;
 }
 
-Crossbar *crossbar_create(Arena *arena, const Config *config, Mapper *mapper, uint64_t *counts)
+Crossbar *crossbar_create(Arena *arena, const Config *config, Mapper *mapper)
 {
     Crossbar *crossbar = NEW(arena, Crossbar);
     *crossbar = (Crossbar){
         .cores = create_ports(arena, simtlab_setting(config, "core.count")),
+        .core_count = (unsigned)simtlab_setting(config, "core.count"),
         .partitions = (unsigned)simtlab_number(config, &partitions),
         .slices_each = (unsigned)simtlab_number(config, &slices),
         .chunk_shift = simtlab_first(simtlab_number(config, &interleave) / LINE_BYTES),
@@ -57,14 +66,11 @@ Crossbar *crossbar_create(Arena *arena, const Config *config, Mapper *mapper, ui
     };
     Periods periods = clock_periods(config);
     crossbar_set_periods(crossbar, config, &periods);
-    crossbar->counts = counts;
     uint64_t slice_count = (uint64_t)crossbar->partitions * crossbar->slices_each;
     crossbar->slices = create_ports(arena, slice_count + 1);
     crossbar->bridge = &crossbar->slices[slice_count];
     crossbar->mapper = mapper;
     crossbar->has_halves = simtlab_setting(config, "l2.halves") > 1;
-    for (unsigned core = 0; core < simtlab_setting(config, "core.count"); core++)
-        crossbar->cores[core].tlb = tlb_create(arena, config, TLB_IN_CORE, counts);
     return crossbar;
 }
 
@@ -82,8 +88,8 @@ Home crossbar_home(const Crossbar *crossbar, uint64_t line)
 }
 
 // Headers travel beside the data, so a packet without any still takes one flit.
-static void send(Crossbar *crossbar, Port *from, Port *to, Request *request, bool carries_data,
-                 Time now)
+static Message depart(const Crossbar *crossbar, Port *from, Request *request, bool carries_data,
+                      Time now)
 {
     unsigned bytes = carries_data ? count_sectors(request->footprint.sectors) * SECTOR_BYTES : 1;
     request->flits = (bytes + crossbar->flit_bytes - 1) / crossbar->flit_bytes;
@@ -91,7 +97,7 @@ static void send(Crossbar *crossbar, Port *from, Port *to, Request *request, boo
     from->has_room = from->sender_free - smaller(from->sender_free, crossbar->longest_backlog);
     // A clock that has just sped up must not let it overtake the packet before.
     from->last_arrival = larger(from->sender_free + crossbar->latency, from->last_arrival + 1);
-    mailbox_post(&to->arriving, (Message){from->last_arrival, from->number, {request}});
+    return (Message){from->last_arrival, message_source(from->number, false), {request}};
 }
 
 static void note_row(Crossbar *crossbar, Port *core, Request *request, Home home)
@@ -102,8 +108,8 @@ static void note_row(Crossbar *crossbar, Port *core, Request *request, Home home
     uint64_t line = channel_line(crossbar, home.slice % crossbar->slices_each, home.line);
     request->row = row_of(&crossbar->rows, line);
     uint64_t *last_rows = &core->last_rows[home.slice / crossbar->slices_each * banks];
-    simtlab_count(crossbar->counts, &runs, starts_run(last_rows, request->row));
-    simtlab_count(crossbar->counts, &requests, 1);
+    simtlab_count(core->counts, &runs, starts_run(last_rows, request->row));
+    simtlab_count(core->counts, &requests, 1);
 }
 
 void crossbar_send_request(Crossbar *crossbar, Request *request, Time now)
@@ -117,9 +123,11 @@ void crossbar_send_request(Crossbar *crossbar, Request *request, Time now)
     request->delay = tlb_translate(core->tlb, request->footprint.line, now);
     request->is_far = crossbar->has_halves && (home.slice ^ request->public.core) & 1;
     home.slice ^= request->is_far;
-    send(crossbar, core, local ? &crossbar->slices[home.slice] : crossbar->bridge, request,
-         request->kind != REQUEST_READ, now);
-    simtlab_count(crossbar->counts, &request_flits, request->flits);
+    Port *to = local ? &crossbar->slices[home.slice] : crossbar->bridge;
+    unsigned part = local ? crossbar->core_count + home.slice / crossbar->slices_each : 0;
+    outbox_post(core->outbox, part, &to->arriving,
+                depart(crossbar, core, request, request->kind != REQUEST_READ, now));
+    simtlab_count(core->counts, &request_flits, request->flits);
 }
 
 void crossbar_send_reply(Crossbar *crossbar, Port *slice, Request *request, Time now)
@@ -127,6 +135,8 @@ void crossbar_send_reply(Crossbar *crossbar, Port *slice, Request *request, Time
     bool carries_data =
         request->kind == REQUEST_READ ||
         (request->kind == REQUEST_ATOMIC && request->access->instruction->result_count > 0);
-    send(crossbar, slice, &crossbar->cores[request->public.core], request, carries_data, now);
-    simtlab_count(crossbar->counts, &reply_flits, request->flits);
+    unsigned core = request->public.core;
+    outbox_post(slice->outbox, core, &crossbar->cores[core].arriving,
+                depart(crossbar, slice, request, carries_data, now));
+    simtlab_count(slice->counts, &reply_flits, request->flits);
 }

@@ -3,16 +3,18 @@
 #ifndef MEMORY_CROSSBAR_H
 #define MEMORY_CROSSBAR_H
 
-#include "memory/mailbox.h"
 #include "memory/mapper.h"
+#include "memory/outbox.h"
 #include "memory/request.h"
 #include "memory/tlb.h"
 
 typedef struct {
-    Mailbox arriving;
+    _Alignas(HOST_LINE) Mailbox arriving;
     Time receiver_free, sender_free;
     Time has_room, last_arrival; // for the sender's next packet, and of its last
     unsigned number;
+    Outbox *outbox; // these two are its owner's shard's
+    uint64_t *counts;
     uint64_t *last_rows; // that a core asked for, by partition and bank; made when first needed
     Tlb *tlb;            // a core's, or NULL
 } Port;
@@ -21,14 +23,13 @@ typedef struct {
     Port *cores, *slices;
     Port *bridge; // to memory that is not this GPU's
     Mapper *mapper;
-    unsigned partitions, slices_each;
+    unsigned core_count, partitions, slices_each;
     bool has_halves;      // odd and even slices, and so cores, are in different ones
     unsigned chunk_shift; // log2 of the lines that stay together
     const SimtlabIndexHooks *mapping;
     RowMap rows;
     unsigned flit_bytes, credits;
     Time period, latency, longest_backlog;
-    uint64_t *counts;
 } Crossbar;
 
 typedef struct {
@@ -36,13 +37,21 @@ typedef struct {
     uint64_t line; // within it
 } Home;
 
-// The ports' owners then give each mailbox its alarm.
-Crossbar *crossbar_create(Arena *arena, const Config *config, Mapper *mapper, uint64_t *counts);
+// Each port's owner then opens it.
+Crossbar *crossbar_create(Arena *arena, const Config *config, Mapper *mapper);
+void port_open(Port *port, Outbox *outbox, uint64_t *counts, Time *alarm);
 void crossbar_set_periods(Crossbar *crossbar, const Config *config, const Periods *periods);
 // The slice is numbered among those of all partitions.
 Home crossbar_home(const Crossbar *crossbar, uint64_t line);
 void crossbar_send_request(Crossbar *crossbar, Request *request, Time now);
 void crossbar_send_reply(Crossbar *crossbar, Port *slice, Request *request, Time now);
+
+// No two packets may have the same time and source, and one core's can also arrive by way of the
+// L2's other half.
+static inline uint64_t message_source(unsigned sender, bool forwarded)
+{
+    return 2 * (uint64_t)sender + forwarded;
+}
 
 // A channel interleaves its own slices' lines in the same pieces that the crossbar does.
 static inline uint64_t channel_line(const Crossbar *crossbar, unsigned slice, uint64_t line)

@@ -55,7 +55,8 @@ static void send_home(Slice *slice, Request *request)
     request->is_far = false;
     Time arrival = cross(slice, request->kind == REQUEST_READ ? 0 : request->footprint.sectors);
     Slice *home = twin_of(slice);
-    mailbox_post(&home->port->arriving, (Message){arrival, request->public.core, {request}});
+    mailbox_post(&home->port->arriving,
+                 (Message){arrival, message_source(request->public.core, true), {request}});
 }
 
 // False if there is no room for one.

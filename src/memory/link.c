@@ -39,8 +39,8 @@ Time link_run_bridge(Link *link, Chip *chip, Time until)
         Request *request = port_peek(port);
         port_take(chip->crossbar, port, request->flits);
         if (request->access)
-            effects_add_access(chip->effects, now / chip->periods.core, request->access,
-                               request->lanes);
+            effects_add_strong(chip->effects, now / chip->periods.core, request->access,
+                               request->lanes, request->footprint.line);
 
         unsigned data = count_sectors(request->footprint.sectors) * SECTOR_BYTES;
         unsigned asked = link->header_bytes + (request->kind == REQUEST_READ ? 0 : data);

@@ -7,13 +7,14 @@
 
 enum { WORD_CORE_SHIFT = 48 };
 
-// What the cores and the partitions have in common.
+// What the cores and the partitions of one shard have in common.
 typedef struct {
     Arena *arena;
     const Config *config;
     uint64_t *counts;
     Crossbar *crossbar;
-    Effects *effects;
+    ShardEffects *effects;
+    Outbox *outbox;
     Periods periods;
     unsigned core_count;
     Mailbox *to_dispatcher; // words, each from a source of its core << WORD_CORE_SHIFT

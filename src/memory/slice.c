@@ -124,7 +124,7 @@ void slices_create(Partition *partition, unsigned number)
             .replies = {.arena = chip->arena, .alarm = partition->alarm},
             .stalled_since = NEVER,
         };
-        port->arriving.alarm = partition->alarm;
+        port_open(port, chip->outbox, chip->counts, partition->alarm);
         adopt_policy(slice);
     }
 }
@@ -323,7 +323,8 @@ static void serve(Slice *slice, Time now)
     }
     slice->free = now + busy;
     if (arrived.access && !arrived.is_far)
-        effects_add_access(chip->effects, now / chip->periods.core, arrived.access, arrived.lanes);
+        effects_add_strong(chip->effects, now / chip->periods.core, arrived.access, arrived.lanes,
+                           arrived.footprint.line);
 }
 
 static void take_from_dram(Slice *slice)

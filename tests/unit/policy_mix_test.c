@@ -44,52 +44,6 @@ static const char *const PROGRAMS[] = {
 
 enum { FIRST_TO_SPIN = 2 };
 
-static const char *const MACHINES[][4] = {
-    {"gtx480", "a100 compile.optimise=true", "plain issue.width=2", "g80 l1.size=2KiB"},
-    {"core.count=1", "core.count=2", "core.count=3", "core.count=2 core.schedulers=3"},
-    {"memory.partitions=1", "memory.partitions=2", "memory.partitions=3",
-     "memory.partitions=2 l2.slices=1"},
-    {"l1.size=512 l1.ways=2", "l1.size=2KiB l1.ways=4", "l1.size=1KiB l1.ways=1",
-     "l1.size=4KiB l1.ways=8"},
-    {"l2.size=12KiB l2.ways=2", "l2.size=24KiB l2.ways=4", "l2.size=48KiB l2.ways=8", "l2.size=0"},
-    {"l1.pending=2", "l1.pending=8 l1.merges=1", "l2.pending=2", "dram.queue=2"},
-    {"crossbar.credits=4", "crossbar.queue=1", "lsu.queue=1", "core.blocks=2"},
-    {"issue.patience=256", "issue.patience=512", "issue.patience=512 issue.interval=1",
-     "issue.patience=1024"},
-};
-
-// For half of the machines.
-static const char *const WIDTHS[] = {"warp.width=8 core.threads=512", "warp.width=16",
-                                     "warp.width=64"};
-
-static const char *random_mix(uint64_t *seed)
-{
-    const char *mix;
-    do {
-        mix = MACHINES[0][next_random(seed) % 4];
-        for (unsigned i = 1; i < COUNT_OF(MACHINES); i++)
-            mix = TEXT("%s %s", mix, MACHINES[i][next_random(seed) % 4]);
-        if (next_random(seed) % 2)
-            mix = TEXT("%s %s", mix, WIDTHS[next_random(seed) % COUNT_OF(WIDTHS)]);
-    } while (!is_valid(mix));
-
-    const Registry *all = registry();
-    for (unsigned i = 0; i < all->parameter_count; i++) {
-        const SimtlabParameter *parameter = all->parameters[i];
-        bool is_list = parameter->kind == SIMTLAB_KIND_FILTERS;
-        bool is_rare = strcmp(parameter->key, "memory.model") == 0; // it rules out most others
-        if ((!is_list && parameter->kind != SIMTLAB_KIND_POLICY) ||
-            (is_rare && next_random(seed) % 8))
-            continue;
-        const char *value = random_word(parameter, seed);
-        mix = with_if_valid(mix, parameter->key, value);
-        if (is_list && next_random(seed) % 2)
-            mix = with_if_valid(mix, parameter->key,
-                                TEXT("%s+%s", value, random_word(parameter, seed)));
-    }
-    return with_smaller_structures(mix, seed);
-}
-
 static Rig *prepared(const char *settings)
 {
     Rig *rig = rig_for("%s", settings);
@@ -145,6 +99,6 @@ Test(policy_mixes, give_right_results_and_keep_their_accounts)
     Seeds seeds = seeds_from("SIMTLAB_MIXES", MIXES);
     for (uint64_t number = seeds.first; number < seeds.first + seeds.count; number++) {
         uint64_t seed = number;
-        try_mix(random_mix(&seed));
+        try_mix(random_policies(&seed));
     }
 }

@@ -10,6 +10,9 @@ const char *with_if_valid(const char *settings, const char *key, const char *val
 const char *random_word(const SimtlabParameter *parameter, uint64_t *seed);
 // Gives random values to the parameters of every mechanism that the settings select.
 const char *with_smaller_structures(const char *settings, uint64_t *seed);
+const char *with_small_queues(const char *settings, uint64_t *seed);
+// A small machine, with a random choice at every seam.
+const char *random_policies(uint64_t *seed);
 
 typedef struct {
     uint64_t first, count;

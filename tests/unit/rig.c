@@ -1,6 +1,7 @@
 #include "rig.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "opcode_log.h"
@@ -46,6 +47,7 @@ Rig *rig_for(const char *format, ...)
     char *rest = settings;
     bool valid = config_load(rig->config, strsep(&rest, " "), &rig->error) &&
                  config_assign(rig->config, "compile.optimise=false", &rig->error) &&
+                 config_assign(rig->config, "sim.force_threads=true", &rig->error) &&
                  config_assign(rig->config, "sim.check=true", &rig->error);
     while (valid && rest && *rest)
         valid = config_assign(rig->config, strsep(&rest, " "), &rig->error);
@@ -53,6 +55,8 @@ Rig *rig_for(const char *format, ...)
 
     rig->device = simtlab_device_open(rig->config, &rig->sink);
     rig->device->system->observer = (KernelObserver){keep_result, rig};
+    const char *threads = getenv("SIMTLAB_RIG_THREADS");
+    rig->threads = threads ? (unsigned)strtoul(threads, NULL, 10) : 1;
     rig->address = simtlab_device_allocate(rig->device, RIG_BYTES);
     rig->words = (uint32_t *)simtlab_device_bytes(rig->device, rig->address, RIG_BYTES);
     rig->wide = (uint64_t *)rig->words;
@@ -94,6 +98,8 @@ bool try_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body)
 bool finish_all(Rig *rig)
 {
     System *system = rig->device->system;
+    if (!system->host.team && !system->gpus[0].machine)
+        system_use_threads(system, (ThreadPlan){.threads = rig->threads});
     Advance advance = ADVANCE_PAUSED;
     while (advance == ADVANCE_PAUSED)
         advance = system_advance(system, NULL, NEVER);

@@ -56,7 +56,7 @@ HANDLER(unpack)
 static u64 read_clock(Warp *warp, Special special)
 {
     u64 cycle = *warp->block->clock;
-    warp->watch->disturbed = true;
+    disturb(warp->watch);
     bool in_nanoseconds = special >= SPECIAL_GLOBALTIMER && special <= SPECIAL_GLOBALTIMER_HI;
     u64 time = in_nanoseconds ? (spell_time(warp->grid->spell, cycle) + NANOSECOND / 2) / NANOSECOND
                               : cycle;

@@ -164,14 +164,15 @@ static void start(Warp *warp)
     static const SimtlabDivergenceHooks RECORDED = {.describe = describe, .yields = true};
     const Replay *replay = (const Replay *)warp->source;
     Grid *grid = warp->grid;
-    Player *player = warp->sourced ? warp->sourced : NEW(grid->arena, Player);
+    Arena *arena = warp->block->scratch->arena;
+    Player *player = warp->sourced ? warp->sourced : NEW(arena, Player);
     SpooledWarp own =
         spool_warp(replay->spool, warp->block->number * grid->block_warps + warp->index);
     warp->sourced = player;
     warp->live = own.lanes;
     warp->leaders = own.lanes & -own.lanes;
     player->replay = replay;
-    player->arena = grid->arena;
+    player->arena = arena;
     player->head = own.start;
     player->end = own.end;
     player->strand_count = player->places.count = 0;
@@ -290,7 +291,7 @@ static void fetch_texels(Warp *warp, SimtlabLanes lanes)
     player->tap.texel_bytes = sizeof(float);
     player->texels.taps.items = &player->tap;
     player->texels.taps.count = 1;
-    warp->grid->texels = &player->texels;
+    warp->block->scratch->texels = &player->texels;
 }
 
 static Outcome play(Warp *warp, const Instruction *instruction, SimtlabLanes lanes, Access *access)
