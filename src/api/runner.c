@@ -106,7 +106,7 @@ static void on_kernel_end(void *self, const Launch *launch, const KernelResult *
 {
     Runner *runner = self;
     json_t *kernel = kernel_stats(launch, result, error);
-    if (runner->profiler)
+    if (runner->profiler && result->timed)
         json_object_set_new(kernel, "profile", profiler_add(runner->profiler, launch, result));
     if (runner->recorder.timeline)
         timeline_add_kernel(runner->recorder.timeline, launch, result, error);

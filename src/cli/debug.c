@@ -89,6 +89,9 @@ void debug_begin(Options *options, const Config *config)
 {
     if (simtlab_setting(config, "sim.functional"))
         refuse("the debugger stops a timed run, so it cannot be used with --functional");
+    if (!times_every_launch(config) || simtlab_setting(config, "sim.sample"))
+        refuse("the debugger follows every warp through a core, so it cannot be used with --%s",
+               times_every_launch(config) ? "sample" : "time-kernels");
     server.prompt = prompt_open(options);
     start_listening(options->arena);
     options->recording.debugger = server.address;

@@ -57,6 +57,10 @@ typedef struct Kernel {
     uint64_t warp_instructions, thread_instructions, ptx_instructions;
     Scratch scratch;
     struct Kernel **shares; // see shares.h
+
+    // For a GridRunner.
+    uint64_t clusters_withheld; // the grid's last, which it leaves alone
+    struct Warmer *warmer;      // hears of its global accesses, unless it is NULL
 } Kernel;
 
 typedef struct Core Core;

@@ -246,10 +246,9 @@ static bool issue(Group *group)
         report_issue(group);
     profile_of(group->kernel, instruction)->issued++;
     group->kernel->warp_instructions++;
-    if (core->sink->profiles) {
+    core->load.work++;
+    if (core->sink->profiles)
         profile_of(group->kernel, instruction)->lanes += group->threads;
-        core->load.work++;
-    }
 
     const SimtlabDivergenceHooks *model = scheduler->divergence;
     bool scalar = false;

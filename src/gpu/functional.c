@@ -2,14 +2,10 @@
 // warps and diverged lanes all take turns, so that locks and grid-wide barriers finish.
 #include "exec/inspector.h"
 #include "gpu/gpu.h"
+#include "gpu/warming.h"
 
 // In instructions for a warp's and a grid's turn, and in rounds of its warps for a cluster's.
 enum { WARP_TURN = 256, CLUSTER_TURN = 64, GRID_TURN = 1 << 14 };
-
-typedef struct {
-    const Instruction *next;
-    SimtlabLanes lanes; // none while nothing is on offer
-} Path;
 
 // Steers the warps of one block at a time.
 typedef struct {
@@ -87,6 +83,7 @@ static void start_cluster(GridRunner *runner, Place *place)
     for (unsigned rank = 0; rank < grid->cluster_size; rank++) {
         Block *block = &place->cluster->blocks[rank];
         unsigned position = (unsigned)(place - runner->places) * grid->cluster_size + rank;
+        block->site = (Site){0}; // a core may have used its storage
         block_place(block, position % runner->cores, runner->clock);
         block_arrive(block);
         for (unsigned i = 0; i < grid->block_warps; i++) {
@@ -102,9 +99,12 @@ static void execute(Warp *warp, const Instruction *instruction, SimtlabLanes lan
                     Kernel *kernel)
 {
     Access access;
+    access.global = 0;
     Outcome outcome = exec_instruction(warp, instruction, lanes, &access);
     if (outcome.faulted)
         return;
+    if (kernel->warmer && instruction->timing.unit == SIMTLAB_UNIT_MEMORY)
+        warm_for_access(kernel->warmer, &access);
     if (accesses_memory(instruction) && access.global)
         access_perform(&access, access.global);
     if (instruction->op == OP_SERVICE) {
@@ -129,18 +129,21 @@ static bool take_shortcut(const GridRunner *runner, Warp *warp, const Instructio
         lanes &= source_predicate(warp, &instruction->guard);
     if (!lanes)
         return false;
-    if (instruction->op == OP_LD || instruction->op == OP_ST)
+    if (instruction->op == OP_LD || instruction->op == OP_ST) {
+        if (runner->kernel->warmer)
+            warm_for_instruction(runner->kernel->warmer, warp, instruction, lanes);
         return runner->shortcut(warp, instruction, lanes);
+    }
     if (class_of(instruction) > CLASS_SPECIAL || instruction->flags & RANGE(FLAG_RZ, FLAG_RP))
         return false;
     warp->grid->handlers[instruction->op](warp, instruction, lanes);
     return true;
 }
 
-static void run_warp(GridRunner *runner, Warp *warp, Path *path)
+void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most)
 {
     Kernel *kernel = runner->kernel;
-    for (unsigned turn = 0; turn < WARP_TURN && path->lanes && !warp->at_barrier; turn++) {
+    for (unsigned turn = 0; turn < most && path->lanes && !warp->at_barrier; turn++) {
         const Instruction *instruction = path->next++;
         SimtlabLanes lanes = path->lanes;
         unsigned ptx_count = ptx_instructions_in(warp, instruction, lanes);
@@ -160,7 +163,7 @@ static void run_block(GridRunner *runner, Block *block, Seat *seat)
 {
     const Grid *grid = block->grid;
     for (unsigned i = 0; i < grid->block_warps && !grid->fault.kind; i++)
-        run_warp(runner, &block->warps[i], &seat->paths[i]);
+        runner_run_warp(runner, &block->warps[i], &seat->paths[i], WARP_TURN);
     if (block->live_warps)
         return;
     block_leave(block);
@@ -182,6 +185,13 @@ static void run_cluster(GridRunner *runner, Place *place)
     place->cluster = NULL;
 }
 
+static bool may_take_cluster(const GridRunner *runner)
+{
+    const Grid *grid = runner->kernel->grid;
+    return (grid->clusters_taken + runner->kernel->clusters_withheld) * grid->cluster_size <
+           grid->block_count;
+}
+
 // A place keeps taking new blocks while they end within their turn, which suits the host's cache.
 void runner_take_turn(GridRunner *runner)
 {
@@ -189,11 +199,11 @@ void runner_take_turn(GridRunner *runner)
     uint64_t start = *runner->clock;
     for (unsigned passed = 0; passed < runner->place_count;) {
         Place *place = &runner->places[runner->next_place];
-        if (!place->cluster && has_clusters_left(grid))
+        if (!place->cluster && may_take_cluster(runner))
             start_cluster(runner, place);
         if (place->cluster)
             run_cluster(runner, place);
-        if (place->cluster || !has_clusters_left(grid)) {
+        if (place->cluster || !may_take_cluster(runner)) {
             runner->next_place = (runner->next_place + 1) % runner->place_count;
             passed++;
         }

@@ -9,6 +9,7 @@ void gpu_open(Gpu *gpu, System *system, unsigned number)
     gpu->system = system;
     gpu->number = number;
     gpu->memory.arena = system->arena;
+    gpu->timed_launches = timed_launches(system->arena, config);
     gpu->next_code = CODE_START;
     gpu->issue_width = (unsigned)(simtlab_setting(config, "core.count") *
                                   simtlab_setting(config, "core.schedulers"));
@@ -22,7 +23,7 @@ void gpu_clear(Gpu *gpu)
     machine_destroy(gpu->machine);
     gpu->machine = NULL;
     gpu->kernels = gpu->waiting = NULL;
-    gpu->in_flight = 0;
+    gpu->in_flight = gpu->timed_in_flight = 0;
     simtlab_work_keep(&gpu->batch, NULL);
     for (unsigned i = 0; i < MOST_ENGINES; i++)
         gpu->engines[i].first = NULL;
@@ -48,5 +49,5 @@ void gpu_note_copy(Gpu *gpu, uint64_t address, uint64_t size)
 
 uint64_t gpu_instructions(const Gpu *gpu)
 {
-    return gpu->machine ? machine_instructions(gpu->machine) : gpu->turn_clock;
+    return gpu->turn_clock + (gpu->machine ? machine_instructions(gpu->machine) : 0);
 }

@@ -2,6 +2,7 @@
 #ifndef GPU_GPU_H
 #define GPU_GPU_H
 
+#include "gpu/launch_list.h"
 #include "gpu/machine.h"
 #include "gpu/work.h"
 
@@ -13,7 +14,8 @@ typedef struct GridRunner GridRunner;
 typedef struct {
     bool started; // if not, the launch was refused and the rest is empty
     bool timed;
-    bool overlapped; // another kernel was in flight on its GPU, and is in its counts too
+    bool chosen_among; // sim.timed_kernels decided that
+    bool overlapped;   // another kernel was in flight on its GPU, and is in its counts too
     unsigned gpu;
     uint64_t start;  // the system's cycle
     uint64_t stream; // as in Work
@@ -36,7 +38,9 @@ typedef struct KernelWork {
     // While it is in flight.
     Arena *arena;
     Kernel run;
-    GridRunner *runner; // without timing
+    bool timed;
+    GridRunner *runner; // if it is not
+    uint64_t next_turn; // of that, in a timed system
     uint64_t start, *counts_before;
     const PartLoad *loads_before;
     bool overlapped, ending;
@@ -70,6 +74,8 @@ struct Gpu {
     uint64_t counts[SIMTLAB_MAX_COUNTERS];
 
     Machine *machine; // made when first needed, and never without timing
+    struct Warmer *warmer;
+    LaunchList timed_launches;
     uint64_t next_code;
     uint64_t next_launch; // the cycle from which the host can make one
     uint64_t turn_clock;  // without timing, the clock registers count warp instructions
@@ -77,7 +83,7 @@ struct Gpu {
 
     KernelWork *kernels, *waiting; // in flight; and ready, but over the limit of those
     KernelWork *last_waiting;
-    unsigned in_flight;
+    unsigned in_flight, timed_in_flight;
     Work **queues; // the last kernel of each
 
     Link link;
@@ -112,11 +118,34 @@ void gpu_find_ended(Gpu *gpu);
 void kernel_count_progress(const KernelWork *kernel, uint64_t *counts);
 void kernel_end(KernelWork *kernel, const Error *error);
 
+// How far a timed system may go before what runs outside its machines needs another turn.
+typedef struct {
+    uint64_t until;
+    bool is_busy; // so time passes even if no machine has anything to do
+} Pace;
+
+// untimed.c
+bool times_every_launch(const Config *config);
+LaunchList timed_launches(Arena *arena, const Config *config);
+// NULL without timing, or without sim.warm.
+struct Warmer *gpu_warmer(Gpu *gpu);
+// Between a timed system's windows.
+void gpu_run_untimed(Gpu *gpu, Pace *pace);
+
 // functional.c
+typedef struct {
+    const Instruction *next;
+    SimtlabLanes lanes; // none while nothing is on offer
+} Path;
+
 GridRunner *runner_create(const Config *config, Kernel *kernel, unsigned blocks_per_core,
                           uint64_t *clock);
 // Runs some more of the grid. It runs nothing only if no warp can go on.
 void runner_take_turn(GridRunner *runner);
+// For a warp that may be resident on a core instead. It runs no more than `most` instructions,
+// which may be one, and counts them on the clock. What its divergence model offers must go to
+// `path`.
+void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most);
 
 // engines.c: a copy's `start` hook.
 void copy_start(Work *work);

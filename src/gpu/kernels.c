@@ -28,6 +28,8 @@ SIMTLAB_COUNTER(thread_instructions, "thread_instructions", "instructions",
                 "Their active lanes, whether or not a guard held");
 SIMTLAB_COUNTER(ptx_instructions, "ptx_warp_instructions", "instructions",
                 "Warp instructions counted before lowering, as a PTX simulator counts them");
+SIMTLAB_COUNTER(untimed_instructions, "untimed.warp_instructions", "instructions",
+                "Of warp_instructions, those of launches that --time-kernels left out");
 
 void kernel_prepare(KernelWork *kernel, Gpu *gpu, LaunchOrigin origin)
 {
@@ -63,11 +65,14 @@ static void join_those_in_flight(KernelWork *kernel)
     System *system = gpu->system;
     KernelWork **link = &gpu->kernels;
     for (; *link; link = &(*link)->next)
-        kernel->overlapped = (*link)->overlapped = true;
+        if ((*link)->timed == kernel->timed && kernel->timed == system->timed)
+            kernel->overlapped = (*link)->overlapped = true;
     *link = kernel;
     kernel->next = NULL;
     gpu->in_flight++;
-    if (system->kernels_in_flight++ == 0)
+    system->kernels_in_flight++;
+    gpu->timed_in_flight += kernel->timed;
+    if (kernel->timed && system->timed_in_flight++ == 0)
         system->busy_since = system->now;
 }
 
@@ -85,12 +90,16 @@ static void begin(KernelWork *kernel)
     kernel->run.grid = grid_create(kernel->arena, &surroundings, &kernel->launch);
     kernel->run.grid->runner = &kernel->run;
     AUDIT(system, began, kernel);
-    if (gpu_machine(gpu)) {
+    kernel->timed =
+        gpu_machine(gpu) &&
+        launch_is_listed(gpu->timed_launches, program->kernel->symbol->name, kernel->launch.number);
+    if (kernel->timed) {
         kernel->run.profile = NEW_ARRAY(kernel->arena, Profile, program->code.count);
         kernel->loads_before = machine_loads(gpu->machine, kernel->arena, NULL);
         machine_add(gpu->machine, &kernel->run, &kernel->occupancy, system->now,
                     system->now + kernel->latency);
     } else {
+        kernel->run.warmer = gpu_warmer(gpu);
         kernel->runner =
             runner_create(system->config, &kernel->run, kernel->occupancy.blocks, &gpu->turn_clock);
     }
@@ -147,6 +156,8 @@ void kernel_count_progress(const KernelWork *kernel, uint64_t *counts)
     simtlab_count(counts, &thread_instructions, kernel->run.thread_instructions);
     if (!kernel->launch.source)
         simtlab_count(counts, &ptx_instructions, kernel->run.ptx_instructions);
+    if (!kernel->timed && kernel->gpu->system->timed)
+        simtlab_count(counts, &untimed_instructions, kernel->run.warp_instructions);
 }
 
 // Only time, instructions and blocks are a kernel's own. The rest is what the GPU did meanwhile.
@@ -154,10 +165,10 @@ static void count(const KernelWork *kernel, KernelResult *result)
 {
     Gpu *gpu = kernel->gpu;
     const System *system = gpu->system;
-    for (unsigned i = 0; i < registry()->counter_count; i++)
+    for (unsigned i = 0; result->timed == system->timed && i < registry()->counter_count; i++)
         result->counts[i] = gpu->counts[i] - kernel->counts_before[i];
     const SimtlabCounter *own[] = {&blocks, &warp_instructions, &thread_instructions,
-                                   &ptx_instructions};
+                                   &ptx_instructions, &untimed_instructions};
     for (unsigned i = 0; i < COUNT_OF(own); i++)
         result->counts[own[i]->index] = 0;
     kernel_count_progress(kernel, result->counts);
@@ -173,7 +184,7 @@ void kernel_end(KernelWork *kernel, const Error *error)
 {
     Gpu *gpu = kernel->gpu;
     System *system = gpu->system;
-    if (gpu->machine && !machine_remove(gpu->machine, &kernel->run, system->now) && !error) {
+    if (kernel->timed && !machine_remove(gpu->machine, &kernel->run, system->now) && !error) {
         error_set(&system->failure, ERROR_MODEL, "the issue slots do not add up");
         error = &system->failure;
     }
@@ -183,7 +194,9 @@ void kernel_end(KernelWork *kernel, const Error *error)
         link = &(*link)->next;
     *link = kernel->next;
     gpu->in_flight--;
-    if (--system->kernels_in_flight == 0) {
+    system->kernels_in_flight--;
+    gpu->timed_in_flight -= kernel->timed;
+    if (kernel->timed && --system->timed_in_flight == 0) {
         system->busy_before += system->now - system->busy_since;
         system->nanoseconds_before +=
             nanoseconds_between(&system->clocks, system->busy_since, system->now);
@@ -191,7 +204,8 @@ void kernel_end(KernelWork *kernel, const Error *error)
 
     KernelResult result = {
         .started = true,
-        .timed = system->timed,
+        .timed = kernel->timed,
+        .chosen_among = !times_every_launch(system->config),
         .overlapped = kernel->overlapped,
         .gpu = gpu->number,
         .start = kernel->start,
@@ -199,7 +213,7 @@ void kernel_end(KernelWork *kernel, const Error *error)
         .occupancy = kernel->occupancy,
         .profile = kernel->run.profile,
         .loads =
-            gpu->machine ? machine_loads(gpu->machine, kernel->arena, kernel->loads_before) : NULL,
+            kernel->timed ? machine_loads(gpu->machine, kernel->arena, kernel->loads_before) : NULL,
     };
     count(kernel, &result);
     AUDIT(system, ended, kernel);
@@ -243,10 +257,10 @@ void gpu_find_ended(Gpu *gpu)
         if (kernel->ending || run->blocks_ended < run->grid->block_count)
             continue;
         uint64_t last = run->last_end;
-        if (gpu->machine && gpu->in_flight == 1 && !machine_is_quiet(gpu->machine, &last))
+        if (kernel->timed && gpu->timed_in_flight == 1 && !machine_is_quiet(gpu->machine, &last))
             continue;
         kernel->ending = true;
-        uint64_t end = gpu->machine ? last + run->dispatch_latency + 1 : 0;
+        uint64_t end = kernel->timed ? last + run->dispatch_latency + 1 : kernel->next_turn;
         simtlab_work_ring_at(&kernel->work, larger(end, gpu->system->now), finish);
     }
 }

@@ -254,6 +254,11 @@ void machine_note_copy(Machine *machine, uint64_t address, uint64_t size)
     partitions_note_copy(machine->chip, machine->partitions, address, size);
 }
 
+void machine_warm(Machine *machine, UntimedAccess touch)
+{
+    partitions_warm(&machine->chip, machine->partitions, touch);
+}
+
 void machine_retry_faults(Machine *machine, uint64_t now)
 {
     for (unsigned i = 0; i < machine->chip->core_count; i++)

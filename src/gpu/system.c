@@ -57,7 +57,7 @@ void system_recover(System *system)
     agenda_cancel(system);
     system->watch = (Watch){0};
     system->failure.kind = ERROR_NONE;
-    system->kernels_in_flight = 0;
+    system->kernels_in_flight = system->timed_in_flight = 0;
     system->needs_host = false;
     space_release_freed(system);
 }
@@ -88,12 +88,12 @@ void system_fail(System *system, const Grid *culprit, const Error *error)
 
 uint64_t system_busy_cycles(const System *system)
 {
-    return system->busy_before + (system->kernels_in_flight ? system->now - system->busy_since : 0);
+    return system->busy_before + (system->timed_in_flight ? system->now - system->busy_since : 0);
 }
 
 static uint64_t busy_nanoseconds(const System *system)
 {
-    uint64_t since = system->kernels_in_flight ? system->busy_since : system->now;
+    uint64_t since = system->timed_in_flight ? system->busy_since : system->now;
     return system->nanoseconds_before + nanoseconds_between(&system->clocks, since, system->now);
 }
 
@@ -198,6 +198,20 @@ static bool run_window(System *system, uint64_t horizon)
     return true;
 }
 
+// What runs untimed goes between windows, and says how soon it must go again.
+static bool run_timed(System *system, uint64_t horizon)
+{
+    Pace pace = {.until = horizon};
+    for (unsigned i = 0; i < system->gpu_count; i++)
+        gpu_run_untimed(&system->gpus[i], &pace);
+    if ((pace.is_busy && pace.until == system->now) || system->watch.faulted ||
+        run_window(system, pace.until))
+        return true;
+    if (pace.is_busy)
+        system->now = pace.until;
+    return pace.is_busy;
+}
+
 // With no timing, kernels take turns, and nothing that is timed keeps them waiting.
 static bool run_turns(System *system, uint64_t horizon)
 {
@@ -235,7 +249,7 @@ static bool step(System *system, uint64_t until)
 {
     uint64_t next_timer = mailbox_next(&system->agenda.timers);
     uint64_t horizon = smaller(smaller(next_timer, until), clocks_next_change(&system->clocks));
-    if (system->kernels_in_flight && system->busy_limit != NEVER) {
+    if (system->timed_in_flight && system->busy_limit != NEVER) {
         if (system_busy_cycles(system) >= system->busy_limit) {
             char why[64];
             snprintf(why, sizeof why, "stopped at the limit of %" PRIu64 " cycles,",
@@ -246,7 +260,7 @@ static bool step(System *system, uint64_t until)
         horizon = smaller(horizon, system->now + system->busy_limit - system_busy_cycles(system));
     }
     uint64_t edge = smaller(horizon, system->ticker.next);
-    if (!(system->timed ? run_window : run_turns)(system, edge)) {
+    if (!(system->timed ? run_timed : run_turns)(system, edge)) {
         if (agenda_is_idle(&system->agenda))
             return false;
         system->now = system->kernels_in_flight ? edge : horizon;

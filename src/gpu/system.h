@@ -70,8 +70,8 @@ struct System {
     HostThreads host;
     Watch watch;
 
-    uint64_t launches, kernels_in_flight;
-    uint64_t busy_before, busy_since, busy_limit; // cycles with any kernel in flight
+    uint64_t launches, kernels_in_flight, timed_in_flight;
+    uint64_t busy_before, busy_since, busy_limit; // cycles with any timed kernel in flight
     uint64_t nanoseconds_before;                  // the same in real time
     uint64_t copies_counted_at, busy_at_that;     // see engines.c
     bool needs_host;                              // set by work that only the host can go on with
@@ -99,7 +99,7 @@ void system_interrupt(System *system);
 void system_fail(System *system, const Grid *culprit, const Error *error);
 // Cancels all work after a failure, and leaves the GPUs as new but for their memory.
 void system_recover(System *system);
-// With any kernel in flight.
+// With any timed kernel in flight.
 uint64_t system_busy_cycles(const System *system);
 // Everything counted so far, on all the GPUs.
 void system_totals(const System *system, uint64_t counts[SIMTLAB_MAX_COUNTERS]);

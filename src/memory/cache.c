@@ -443,6 +443,19 @@ void cache_preload(Cache *cache, uint64_t line)
         (Line){.valid = WHOLE_LINE, .reserved = line_at(cache, place)->reserved};
 }
 
+void cache_warm(Cache *cache, uint64_t line, unsigned sectors, unsigned dirty)
+{
+    Place place = find(cache, line);
+    Footprint eviction;
+    if (place.way != NOWHERE)
+        touch(cache, place);
+    else if (!install(cache, &place, line, 0, &eviction))
+        return;
+    OBSERVE(cache, line, SIMTLAB_CACHE_FILL, .sectors = sectors, .allocates = true);
+    line_at(cache, place)->valid |= (uint8_t)sectors;
+    line_at(cache, place)->dirty |= (uint8_t)dirty;
+}
+
 void cache_use_ways(Cache *cache, unsigned ways)
 {
     cache->usable_ways = ways;

@@ -140,6 +140,8 @@ void cache_drop(Cache *cache, uint64_t line, unsigned sectors);
 void cache_discard(Cache *cache, uint64_t line, unsigned sectors);
 // Puts a clean line in the cache, outside simulated time.
 void cache_preload(Cache *cache, uint64_t line);
+// The same for sectors that were read or written. What it evicts is not written back.
+void cache_warm(Cache *cache, uint64_t line, unsigned sectors, unsigned dirty);
 // From now on it places lines only in this many ways of each set. Lines in the others stay.
 void cache_use_ways(Cache *cache, unsigned ways);
 void cache_invalidate(Cache *cache, bool keep_dirty);

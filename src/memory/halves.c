@@ -106,3 +106,11 @@ void drop_copy(const Slice *slice, const Request *request)
     if (slice->partition->chip->crossbar->has_halves && slice->cache)
         cache_drop(twin_of(slice)->cache, request->slice_line | COPY, request->footprint.sectors);
 }
+
+void warm_copy(const Slice *slice, Home home, UntimedAccess touch)
+{
+    if (touch.writes)
+        cache_drop(twin_of(slice)->cache, home.line | COPY, touch.sectors);
+    else if ((home.slice ^ touch.core) & 1)
+        cache_warm(twin_of(slice)->cache, home.line | COPY, touch.sectors, 0);
+}

@@ -48,4 +48,14 @@ Time partition_last_activity(const Partition *partition);
 void partitions_note_copy(const Chip *chip, Partition *const *partitions, uint64_t address,
                           uint64_t size);
 
+// An access that was not timed.
+typedef struct {
+    uint64_t line;
+    unsigned sectors, core;
+    bool writes;
+} UntimedAccess;
+
+// Leaves the L2 as that access would have, and counts nothing.
+void partitions_warm(const Chip *chip, Partition *const *partitions, UntimedAccess touch);
+
 #endif

@@ -368,3 +368,20 @@ void partitions_note_copy(const Chip *chip, Partition *const *partitions, uint64
         cache_preload(partitions[home.slice / each]->slices[home.slice % each].cache, home.line);
     }
 }
+
+void partitions_warm(const Chip *chip, Partition *const *partitions, UntimedAccess touch)
+{
+    Home home = crossbar_home(chip->crossbar, touch.line);
+    const Partition *partition = partitions[home.slice / chip->crossbar->slices_each];
+    const Slice *slice = &partition->slices[home.slice % chip->crossbar->slices_each];
+    if (!slice->cache || (touch.writes && !partition->write_allocate))
+        return;
+    bool dirties = touch.writes && partition->write_policy == WRITE_BACK;
+    cache_warm(slice->cache, home.line,
+               touch.writes ? touch.sectors : whole_pieces(touch.sectors, partition->fetch_sectors),
+               dirties ? touch.sectors : 0);
+    if (dirties && partition->dirty_ways)
+        cache_clean(slice->cache, home.line, partition->dirty_ways);
+    if (chip->crossbar->has_halves)
+        warm_copy(slice, home, touch);
+}

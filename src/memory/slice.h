@@ -64,6 +64,8 @@ void serve_far(Slice *slice, Request *request);
 void send_copy(Slice *slice, Request *request);
 // The slice has changed a line of its own.
 void drop_copy(const Slice *slice, const Request *request);
+// The other half's part in partitions_warm.
+void warm_copy(const Slice *slice, Home home, UntimedAccess touch);
 
 // When the slice can take its next request, if that is not stalled.
 static inline Time can_serve(const Slice *slice)

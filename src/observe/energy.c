@@ -32,7 +32,7 @@ static void read_meter(void *self, Gpu *gpu)
     meter->speeds = speeds;
 
     Reading *last = &meter->last[gpu->number];
-    uint64_t busy_cycles = gpu->in_flight ? system->now - last->cycle : 0;
+    uint64_t busy_cycles = gpu->timed_in_flight ? system->now - last->cycle : 0;
     last->cycle = system->now;
     for (unsigned i = 0; i < meter->prices.count; i++) {
         const Price *price = &meter->prices.items[i];

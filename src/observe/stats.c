@@ -19,13 +19,20 @@ json_t *text_json(const char *text)
     return json_string(plain);
 }
 
+// These mean nothing to a run that times everything.
+static bool is_listed_at_zero(const SimtlabCounter *counter)
+{
+    return strncmp(counter->name, "untimed.", strlen("untimed.")) != 0 &&
+           strncmp(counter->name, "estimate.", strlen("estimate.")) != 0;
+}
+
 json_t *counters_json(const uint64_t *counts, bool with_zeros)
 {
     json_t *counters = json_object();
     for (unsigned i = 0; i < registry()->counter_count; i++) {
         const SimtlabCounter *counter = registry()->counters[i];
         uint64_t value = counts[counter->index];
-        if (with_zeros || value)
+        if (value || (with_zeros && is_listed_at_zero(counter)))
             json_object_set_new(counters, counter->name, json_integer((json_int_t)value));
     }
     return counters;
@@ -113,6 +120,10 @@ json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Err
         counters_json(result->counts, result->timed));
     json_object_set_new(kernel, "launch", json_integer((json_int_t)launch->number));
     json_object_set_new(kernel, "gpu", json_integer(result->gpu));
+    if (result->chosen_among) {
+        json_object_set_new(kernel, "symbol", text_json(program->kernel->symbol->name));
+        json_object_set_new(kernel, "timed", json_boolean(result->timed));
+    }
     if (result->overlapped)
         json_object_set_new(kernel, "overlapped", json_true());
     if (result->timed)
@@ -197,7 +208,7 @@ json_t *run_stats(const Config *config, json_t *kernels, json_t *remainder)
     json_array_foreach (kernels, index, kernel) {
         add_counters(total, json_object_get(kernel, "counters"));
         convert_to_joules(json_object_get(kernel, "counters"));
-        if (timed)
+        if (timed && !json_is_false(json_object_get(kernel, "timed")))
             set_areas(json_object_get(kernel, "counters"), &areas);
     }
     convert_to_joules(total);

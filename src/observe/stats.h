@@ -24,6 +24,9 @@ void add_counters(json_t *sum, json_t *counters);
 // In summary.c.
 void print_summary(const json_t *stats, FILE *file);
 
+// In coverage.c: which launches were timed, and which items of --time-kernels matched none.
+void print_coverage(const json_t *stats, FILE *file);
+
 // In progress.c: a line on a terminal that rewrites itself, once a kernel has run for a while.
 typedef struct {
     FILE *file; // NULL shows nothing

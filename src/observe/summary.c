@@ -9,8 +9,8 @@ enum { IN_FULL = 2, SHOWN = 5, MAIN_STALLS = 4, NAME_WIDTH = 96 };
 typedef struct {
     const char *name;
     json_t *counters;
-    const json_t *longest; // of its launches
-    unsigned launches, unfinished;
+    const json_t *longest;                  // of its launches
+    unsigned launches, unfinished, untimed; // the last are not among the first
     double weight;
     bool overlapped;
 } Total;
@@ -224,7 +224,9 @@ static void print_in_full(const Page *page, const Total *sum)
 {
     fprintf(page->file, "%.*s%s\n", NAME_WIDTH, sum->name,
             strlen(sum->name) > NAME_WIDTH ? "..." : "");
-    fprintf(page->file, "  launches   %u%s, grid %s, block %s\n", sum->launches,
+    fprintf(page->file, "  launches   %u%s%s, grid %s, block %s\n", sum->launches,
+            sum->untimed ? arena_format(page->arena, " timed of %u", sum->launches + sum->untimed)
+                         : "",
             sum->unfinished ? " (the last did not finish)" : "",
             extent(page, json_object_get(sum->longest, "grid")),
             extent(page, json_object_get(sum->longest, "block")));
@@ -272,6 +274,8 @@ static unsigned gather_totals(const Page *page, const json_t *kernels, Total *to
     json_array_foreach (kernels, index, kernel) {
         const char *name = text(kernel, "name");
         json_t *counters = json_object_get(kernel, "counters");
+        if (json_is_false(json_object_get(kernel, "timed")))
+            continue;
         Total *sum = names_find(known, name, strlen(name));
         if (!sum) {
             sum = &totals[count++];
@@ -285,6 +289,11 @@ static unsigned gather_totals(const Page *page, const json_t *kernels, Total *to
         sum->weight += weight(page, counters);
         if (weight(page, counters) > weight(page, json_object_get(sum->longest, "counters")))
             sum->longest = kernel;
+    }
+    json_array_foreach (kernels, index, kernel) {
+        Total *sum = names_find(known, text(kernel, "name"), strlen(text(kernel, "name")));
+        if (sum)
+            sum->untimed += json_is_false(json_object_get(kernel, "timed"));
     }
     qsort(totals, count, sizeof *totals, heavier_first);
     return count;
@@ -320,6 +329,7 @@ void print_summary(const json_t *stats, FILE *file)
     const json_t *host = json_object_get(stats, "host");
     if (page.timed && json_object_get(host, "unrepeatable"))
         fprintf(file, "Another run may give other cycles: %s.\n", text(host, "unrepeatable"));
+    print_coverage(stats, file);
     print_remarks(&page, counters);
 
     Total *totals = NEW_ARRAY(page.arena, Total, launches);

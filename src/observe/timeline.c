@@ -186,13 +186,19 @@ static Track track_of_work(Timeline *timeline, unsigned gpu, uint64_t stream, ui
 void timeline_add_kernel(Timeline *timeline, const Launch *launch, const KernelResult *result,
                          const Error *error)
 {
+    Arena *arena = arena_create();
+    const char *name =
+        arena_format(arena, "%s%s", result->timed ? "" : "(not timed) ", launch->program->name);
     begin_slice(timeline, track_of_work(timeline, result->gpu, result->stream, result->start),
-                "kernel", launch->program->name, result->start, timeline->system->now);
+                "kernel", name, result->start, timeline->system->now);
+    arena_destroy(arena);
     add(timeline, ",\"launch\":%" PRIu64 ",\"grid\":\"%u,%u,%u\",\"block\":\"%u,%u,%u\"",
         launch->number, launch->grid[0], launch->grid[1], launch->grid[2], launch->block[0],
         launch->block[1], launch->block[2]);
     add(timeline, ",\"warp_instructions\":%" PRIu64,
         result->counts[counter_named("warp_instructions")->index]);
+    if (!result->timed)
+        add(timeline, ",\"timed\":false");
     if (error) {
         add(timeline, ",\"error\":");
         add_string(timeline, error->message);

@@ -32,7 +32,8 @@ function drawSection(section) {
   const subjectOf = (run) => el("span.subject", runLetter(run),
     section.kernel ? run.kernel?.short : PAIRED ? run.label : section.subject ?? "the whole run");
   const contentOf = (run) => (section.run ? attempt(section.run, run)
-    : run.kernel ? attempt(section.kernel, run.kernel) : missing("This run launched no kernels."));
+    : !run.kernel ? missing("This run launched no kernels.")
+      : run.kernel.timed === run.timed ? attempt(section.kernel, run.kernel) : missing(NOT_TIMED));
   const heading = el("div.heading", el("h2", section.title),
     !PAIRED && !section.page && subjectOf(RUNS[0]));
   fill(byId(section.id), heading, section.page ? attempt(section.page)
@@ -95,6 +96,8 @@ function runSummary(run) {
           scaled(count("energy.total"), "J"))],
       tile(run.timed ? "warp instructions" : "warp instructions, with no timing",
         scaled(count("warp_instructions"), ""))),
+    run.untimed > 0 && note(`${run.launches.length - run.untimed} of ${run.launches.length} ` +
+      "launches were timed. Time and energy leave out the others."),
     run.timed && unrepeatable && note(`Another run may give other cycles: ${unrepeatable}.`));
 }
 
@@ -119,7 +122,8 @@ function start() {
   }
   for (const run of RUNS.filter((each) => each.kernel)) {
     const options = run.kernels.map((kernel, i) =>
-      [i, `${clipped(kernel.short, 60)} (${percent(kernel.share)})`]);
+      [i, `${clipped(kernel.short, 60)} (${
+        kernel.timed === run.timed ? percent(kernel.share) : "not timed"})`]);
     run.chooser = chooser(runLetter(run) || "Kernel", options, run.kernels.indexOf(run.kernel),
       (place) => chooseKernel(run.kernels[place], run === first));
   }

@@ -74,7 +74,7 @@ function figuresOf(run, counters) {
     l2Bytes,
     dramRate: ratio(dramBytes, seconds),
     l2Rate: ratio(l2Bytes, seconds),
-    ipc: ratio(count("warp_instructions"), count("cycles")),
+    ipc: ratio(count("warp_instructions") - count("untimed.warp_instructions"), count("cycles")),
     laneUse: ratio(count("thread_instructions"),
                    count("warp_instructions") * run.config["warp.width"]),
     l1Hits: 1 - ratio(count("l1.misses") - count("l1.write_misses"), l1Loads),
@@ -99,12 +99,16 @@ function shortName(name) {
   return name;
 }
 
+// Left out by --time-kernels.
+const isUntimed = (launch) => launch.timed === false;
+
 function makeKernel(run, profile, launches) {
   const counters = profile.counters?.length ? unpack(profile.counters) : summed(launches);
   const weigh = (of) => number(of[run.timed ? "cycles" : "warp_instructions"]);
+  const timed = run.timed && !(launches.length && launches.every(isUntimed));
   const name = text(profile.name) || launches[0]?.name || "(unnamed)";
   const kernel = {
-    run, profile, launches, counters, name,
+    run, profile, launches, counters, name, timed,
     short: shortName(name),
     count: counting(counters),
     figures: figuresOf(run, counters),
@@ -124,8 +128,9 @@ function kernelsOf(run) {
   const groups = new Map(profiles.map((profile) => [profile, []]));
   const named = new Map();
   for (const launch of run.launches) {
-    if (!named.has(launch.name)) named.set(launch.name, {});
-    const profile = (Number.isInteger(launch.profile) && profiles[launch.profile]) || named.get(launch.name);
+    const key = `${isUntimed(launch)} ${launch.name}`;
+    if (!named.has(key)) named.set(key, {});
+    const profile = (Number.isInteger(launch.profile) && profiles[launch.profile]) || named.get(key);
     if (!groups.has(profile)) groups.set(profile, []);
     groups.get(profile).push(launch);
   }
@@ -143,6 +148,7 @@ function makeRun({ label, stats }, place) {
     launches: stats.kernels.map((launch, order) =>
       ({ ...launch, order, name: text(launch.name), counters: unpack(launch.counters) })),
   };
+  run.untimed = run.launches.filter(isUntimed).length;
   run.figures = figuresOf(run, stats.total);
   run.byProfile = kernelsOf(run);
   run.kernels = [...run.byProfile].sort((a, b) => b.weight - a.weight);
@@ -175,6 +181,8 @@ function lacking(run, what) {
   if (!run.timed) return missing(`This run has no timing, so no ${what}. Run without --functional.`);
   return missing(`These statistics have no ${what}.`);
 }
+
+const NOT_TIMED = "--time-kernels left these launches out, so they ran with no timing.";
 
 function lackingDetail(kernel, what) {
   if (!kernel.profile.trimmed) return lacking(kernel.run, what);

@@ -110,14 +110,14 @@ function whatIf(kernel) {
 }
 
 function kernelFacts(kernel) {
-  const { run, figures, longest } = kernel;
+  const { run, figures, longest, timed } = kernel;
   const facts = [
     plural(kernel.launches.length, "launch", "launches"),
     longest.grid && `grid ${extent(longest.grid)}, block ${extent(longest.block)}`,
-    !run.timed && `${whole(kernel.count("warp_instructions"))} warp instructions`,
-    run.timed && `IPC ${brief(figures.ipc)}`,
+    !timed && `${whole(kernel.count("warp_instructions"))} warp instructions`,
+    timed && `IPC ${brief(figures.ipc)}`,
     `${percent(figures.laneUse)} lane use`,
-    run.timed && `DRAM at ${percent(figures.dramRate / run.peaks.dram)} of peak`,
+    timed && `DRAM at ${percent(figures.dramRate / run.peaks.dram)} of peak`,
     kernel.launches.some((launch) => launch.overlapped) &&
       "ran beside other kernels, which its counters include",
   ];
@@ -128,14 +128,16 @@ function kernelCard(kernel) {
   const { run } = kernel;
   const verdict = record(kernel.profile.verdict);
   const advice = records(verdict.advice);
+  const leftOut = kernel.timed !== run.timed;
   return el("article.kernel",
     el("div.heading",
       el("h3", { title: kernel.name }, kernel.short),
       text(verdict.bound) && el("span.badge", spaced(verdict.bound)),
-      el("span.share", bar([kernel.share, "blue"]), run.timed
+      leftOut ? el("span.badge", "not timed") : el("span.share", bar([kernel.share, "blue"]), run.timed
         ? `${percent(kernel.share)} of the time, ${duration(kernel.count("time_ns"))}`
         : `${percent(kernel.share)} of the instructions`)),
-    text(verdict.text) ? el("p.lead", verdict.text) : lacking(run, "verdict"),
+    text(verdict.text) ? el("p.lead", verdict.text)
+      : leftOut ? missing(NOT_TIMED) : lacking(run, "verdict"),
     advice.length > 0 && el("ol.advice", advice.map((each) => adviceItem(kernel, each))),
     whatIf(kernel),
     el("div.facts", note(kernelFacts(kernel)),

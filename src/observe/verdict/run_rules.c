@@ -98,6 +98,8 @@ json_t *copy_advice(Arena *arena, const json_t *stats)
     double hidden = copies - exposed;
     double possible = fmin(copies, kernels);
     double whole = kernels + exposed;
+    if (number_in(total, "untimed.warp_instructions") > 0)
+        return NULL; // the kernels' time is not all there
     if (possible == 0 || hidden >= OVERLAPPING * possible ||
         possible - hidden < WORTH_OVERLAPPING * whole)
         return NULL;
