@@ -256,7 +256,7 @@ void machine_note_copy(Machine *machine, uint64_t address, uint64_t size)
 
 void machine_warm(Machine *machine, UntimedAccess touch)
 {
-    partitions_warm(&machine->chip, machine->partitions, touch);
+    partitions_warm(machine->chip, machine->partitions, touch);
 }
 
 void machine_retry_faults(Machine *machine, uint64_t now)
