@@ -43,11 +43,6 @@ bool simtlab_copy_is_valid(Device *device, const Copy *copy)
                               (copy->pattern_bytes || locate(device, copy, copy->from, &span)));
 }
 
-static size_t row_offset(const Copy *copy, Corner corner, size_t row)
-{
-    return (row / copy->height * corner.rows_per_slice + row % copy->height) * corner.pitch;
-}
-
 static void fill_row(const Copy *copy, uint8_t *row)
 {
     if (copy->pattern_bytes == 1 || copy->pattern == 0)
@@ -65,9 +60,9 @@ static bool move_values(Device *device, const Copy *copy, uint64_t *span)
     if (!target || (!source && !copy->pattern_bytes))
         return false;
     for (size_t row = 0; row < copy->height * copy->depth; row++) {
-        uint8_t *to = target + row_offset(copy, copy->to, row);
+        uint8_t *to = target + copy_row_offset(copy, copy->to, row);
         if (source)
-            memmove(to, source + row_offset(copy, copy->from, row), copy->width);
+            memmove(to, source + copy_row_offset(copy, copy->from, row), copy->width);
         else
             fill_row(copy, to);
         AUDIT(device->system, written, copy->to.address + (uint64_t)(to - target), copy->width);
@@ -147,4 +142,9 @@ Work *simtlab_copy_work(Device *device, const Copy *copy, bool staged)
         move_values(device, &gather, &span);
     }
     return &own->timing.work;
+}
+
+const Copy *copy_of_work(const Work *work)
+{
+    return &((const ValueCopy *)work)->copy;
 }

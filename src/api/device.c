@@ -1,5 +1,8 @@
 #include "api/device.h"
 
+#include "api/saved/plan.h"
+#include "api/saved/saving.h"
+
 enum { DEFAULT_STACK = 1024, DEFAULT_HEAP = 8 << 20 };
 
 SIMTLAB_TEXT(product, "gpu.product", "Tesla V100-PCIE-32GB", "The name that programs are told");
@@ -24,6 +27,7 @@ void simtlab_device_close(Device *device)
 {
     System *system = device->system;
     system_recover(system);
+    saving_close(device->saving);
     for (Device *each = device->siblings; each < device->siblings + system->gpu_count; each++)
         while (each->modules)
             simtlab_module_unload(each->modules);
@@ -61,7 +65,7 @@ bool simtlab_device_free(Device *device, uint64_t address)
     Region *region = simtlab_region_at(device->system, address);
     if (!region || region->address != address)
         return false;
-    simtlab_region_free(device->system, region);
+    simtlab_saving_free(device, region);
     return true;
 }
 

@@ -9,13 +9,15 @@
 #include "gpu/system.h"
 
 typedef struct DeviceModule DeviceModule;
+typedef struct Saving Saving;
 
 typedef struct Device {
     System *system;
     Gpu *gpu;
     struct Device *siblings; // all the system's devices, this one among them
     DeviceModule *modules;
-    FILE *output; // of printf
+    FILE *output;   // of printf
+    Saving *saving; // usually NULL; see saved/saving.h
 
     uint64_t stack_limit, heap_limit;
     Region *heap; // of malloc, made when first used
@@ -65,10 +67,22 @@ static inline Copy simple_copy(uint64_t to, uint64_t from, uint64_t bytes)
     return (Copy){{to, bytes, 1}, {from, bytes, 1}, bytes, 1, 1, 0, 0};
 }
 
+// None if it is empty.
+static inline uint64_t rows_in_copy(const Copy *copy)
+{
+    return copy->width ? copy->height * copy->depth : 0;
+}
+
+static inline uint64_t copy_row_offset(const Copy *copy, Corner corner, uint64_t row)
+{
+    return (row / copy->height * corner.rows_per_slice + row % copy->height) * corner.pitch;
+}
+
 // False if an end overruns its allocation, or is in none though its address is a device's.
 bool simtlab_copy_is_valid(Device *device, const Copy *copy);
 // Unsubmitted work. If it is `staged`, the source is read now rather than when it runs.
 Work *simtlab_copy_work(Device *device, const Copy *copy, bool staged);
+const Copy *copy_of_work(const Work *work);
 
 // module.c. A module is the PTX of these images and this text, linked together.
 typedef struct {
@@ -78,6 +92,9 @@ typedef struct {
     const char *name, *text;
     const DeviceModule
         *twin; // the same module on another device, whose managed variables it shares
+    // If it is placed, its variables are in memory already, at these addresses, in their order.
+    bool is_placed;
+    ARRAY(uint64_t) places;
 } ModuleSource;
 
 // A module's kernel, with what the program has set for it.
@@ -96,6 +113,8 @@ typedef struct {
 DeviceModule *simtlab_module_load(Device *device, const ModuleSource *source, Error *error);
 void simtlab_module_unload(DeviceModule *module);
 const Module *simtlab_module_contents(const DeviceModule *module);
+// What would load the module again, as it is placed now. Only for a device that is saving.
+ModuleSource module_source(Arena *arena, const DeviceModule *module);
 // The next of its device's modules, or NULL.
 DeviceModule *module_after(const DeviceModule *module);
 // The size of a fatbin, a cubin or PTX, of which only the start is known.

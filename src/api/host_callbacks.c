@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "api/process.h"
+#include "api/saved/saving.h"
 
 static const double LONGEST_CALLBACK = 1; // seconds of the host's
 
@@ -76,7 +77,7 @@ Work *simtlab_process_callback(HostCall call)
         simtlab_work_create(simtlab_process_device()->system, sizeof *callback, &HOOKS);
     callback->call = call;
     unfinished++;
-    return &callback->work;
+    return simtlab_saving_step(simtlab_process_device(), STEP_CALLBACK, &callback->work);
 }
 
 bool simtlab_process_in_callback(void)
@@ -87,6 +88,11 @@ bool simtlab_process_in_callback(void)
 bool callback_is_running(void)
 {
     return first;
+}
+
+double callback_has_run_for(void)
+{
+    return first ? host_seconds() - first_called : 0;
 }
 
 bool callbacks_are_unfinished(void)
@@ -104,7 +110,8 @@ void let_callbacks_run(System *system)
 {
     for (Work *work = system->agenda.oldest; system->failure.kind && work; work = work->newer) {
         const Callback *callback = (Callback *)work;
-        if (work->hooks == &HOOKS && callback->call.hears_of_failure && !callback->queued)
+        if (saving_own_hooks(work) == &HOOKS && callback->call.hears_of_failure &&
+            !callback->queued)
             queue(work);
     }
     system->needs_host = false;

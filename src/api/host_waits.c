@@ -2,6 +2,7 @@
 // of work is full, and at exit. The host's own clock comes in only if the program waits for the
 // device in some other way, and the run is then marked as unrepeatable.
 #include "api/process.h"
+#include "api/saved/saving.h"
 
 SIMTLAB_NUMBER(poll_step, "host.poll", "10000", 1, 1 << 30, "ns",
                "That pass when the host asks after unfinished work");
@@ -10,6 +11,10 @@ SIMTLAB_NUMBER(queue_depth, "host.queue", "1024", 1, 1 << 24, "operations",
 
 // In the host's seconds.
 static const double QUIET_HOST = 0.5, SHORT_STALL = 3, LONG_STALL = 30;
+static const char HELD_HOST[] =
+    "Up to a checkpoint, each launch, copy and callback ends before the host goes on, so none can "
+    "wait for the host or for later work";
+
 enum { STALLED_POLLS = 1000, NAPS_ONCE_QUIET = 10 };
 
 static unsigned stalled_polls;
@@ -63,7 +68,7 @@ static double patience(const System *system)
                                                                            : SHORT_STALL;
 }
 
-ErrorKind simtlab_process_wait(Work *goal)
+static ErrorKind wait_for(Work *goal)
 {
     System *system = the_system();
     Work *kept = NULL;
@@ -75,6 +80,10 @@ ErrorKind simtlab_process_wait(Work *goal)
         suspect_host_writes(system);
         if (advance(goal, NEVER) != ADVANCE_STALLED)
             continue;
+        if (saving_holds_host(process_runner()->device->saving) &&
+            callback_has_run_for() > LONG_STALL)
+            simtlab_process_refuse("a callback has not returned in %.0f s. %s", LONG_STALL,
+                                   HELD_HOST);
         if (calls != calls_seen() || callback_is_running())
             stalled_since = host_seconds();
         calls = calls_seen();
@@ -93,6 +102,12 @@ ErrorKind simtlab_process_wait(Work *goal)
     return system->failure.kind;
 }
 
+ErrorKind simtlab_process_wait(Work *goal)
+{
+    simtlab_saving_print(simtlab_process_device());
+    return wait_for(goal);
+}
+
 static Advance let_a_moment_pass(Work *goal)
 {
     System *system = the_system();
@@ -108,6 +123,7 @@ static Advance let_a_moment_pass(Work *goal)
 ErrorKind simtlab_process_poll(Work *goal)
 {
     System *system = the_system();
+    simtlab_saving_print(simtlab_process_device());
     if (system->failure.kind || work_is_over(goal))
         return system->failure.kind;
     suspect_host_writes(system);
@@ -154,12 +170,30 @@ static void advance_for_quiet_host(void)
     }
 }
 
+static void run_at_once(Saving *saving, Work *work)
+{
+    Work *hold = saving_hold_for(saving, work);
+    if (!hold)
+        simtlab_process_refuse("several host threads queue work at once before the checkpoint, so "
+                               "its order would not repeat");
+    simtlab_work_submit(work);
+    ErrorKind kind = wait_for(hold);
+    if (kind == ERROR_DEADLOCK && saving_holds_host(saving))
+        simtlab_process_refuse("the checkpoint was not reached. %s", HELD_HOST);
+    if (kind && saving_holds_host(saving))
+        simtlab_process_refuse("a checkpoint cannot follow a failure");
+}
+
 void simtlab_process_queue(Work *work)
 {
     static bool has_thread;
     System *system = the_system();
+    Saving *saving = simtlab_process_device()->saving;
     work_count_as_queued(work);
-    simtlab_work_submit(work);
+    if (saving_holds_host(saving))
+        run_at_once(saving, work);
+    else
+        simtlab_work_submit(work);
     stalled_polls = 0;
     if (!has_thread && host_can_watch(system)) {
         start_own_thread(advance_for_quiet_host);

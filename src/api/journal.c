@@ -11,7 +11,12 @@
 
 Journal journal_open(const char *path)
 {
-    return (Journal){path, json_array(), json_object(), json_object(), .findings = json_object()};
+    return (Journal){path,
+                     json_array(),
+                     json_object(),
+                     json_object(),
+                     .findings = json_object(),
+                     .saved = json_object()};
 }
 
 void journal_close(Journal *journal)
@@ -20,6 +25,7 @@ void journal_close(Journal *journal)
     json_decref(journal->remainder);
     json_decref(journal->profiles);
     json_decref(journal->findings);
+    json_decref(journal->saved);
     json_decref(journal->unrepeatable);
     json_decref(journal->threads);
 }
@@ -48,6 +54,7 @@ static void keep(Journal *journal, const json_t *entry)
     gather_instalment(journal->profiles, json_object_get(entry, "profiles"));
     gather_pipeline(journal->profiles, json_object_get(entry, "pipeline"));
     gather_findings(journal->findings, json_object_get(entry, "findings"));
+    json_object_update(journal->saved, json_object_get(entry, "saved"));
     if (!journal->unrepeatable)
         journal->unrepeatable = json_incref(json_object_get(entry, "unrepeatable"));
     if (!journal->threads)

@@ -40,11 +40,12 @@ typedef struct {
     Verdict verdict;
     json_t *findings; // see gather_findings
     json_t *threads;  // the first process's ThreadReport, or NULL
+    json_t *saved;    // the launches that were checkpointed, resumed at, captured or replayed
 } Journal;
 
 Journal journal_open(const char *path);
 // Takes over an object, with any of "kernel", "remainder", "profiles", "pipeline", "findings",
-// "verdict", "threads" and "unrepeatable".
+// "saved", "verdict", "threads" and "unrepeatable".
 bool journal_add(Journal *journal, json_t *entry);
 void journal_close(Journal *journal);
 // Reads what other processes added.

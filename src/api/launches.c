@@ -1,6 +1,7 @@
 // A launch, as work.
 #include <string.h>
 
+#include "api/saved/saving.h"
 #include "api/services.h"
 
 enum { WORKSPACE_BYTES = 8 };
@@ -51,7 +52,8 @@ Work *simtlab_launch_work(Device *device, const Launch *launch, LaunchOrigin ori
     kernel->launch.server = work;
     kernel->occupancy = occupancy;
     kernel_prepare(kernel, device->gpu, origin);
-    return &kernel->work;
+    return origin == FROM_KERNEL ? &kernel->work
+                                 : simtlab_saving_step(device, STEP_LAUNCH, &kernel->work);
 }
 
 Occupancy simtlab_device_occupancy(const Device *device, const Launch *launch, unsigned threads)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/saved/plan.h"
+#include "api/saved/saving.h"
 #include "api/services.h"
 #include "exec/floats.h"
 
@@ -101,7 +103,10 @@ uint64_t serve_printf(const Call *call)
 {
     if (!argument(call, 0))
         return (uint64_t)-1;
-    FILE *output = call->launch->device->output;
+    Device *device = call->launch->device;
+    if (!saving_holds_host(device->saving))
+        simtlab_saving_print(device);
+    FILE *output = device->output;
     char *format = read_string(call, argument(call, 0));
     Arguments arguments = {call, argument(call, 1), 0};
     for (const char *rest = format; *rest && !call->warp->grid->fault.kind;) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/saved/saving.h"
 #include "api/services.h"
 #include "base/text.h"
 #include "compile/compile.h"
@@ -13,6 +14,8 @@ struct DeviceModule {
     const char *name;
     Module *module;
     unsigned files;
+    Words texts;           // of the PTX that was read
+    Bytes image;           // that `cubin` came from, if the device is saving
     Bytes cubin;           // of this GPU's generation, for its register counts
     DeviceKernel *kernels; // by function number
 };
@@ -73,8 +76,12 @@ static bool parse_files(DeviceModule *loaded, const char *text, Error *error)
         const char *name = loaded->files++
                                ? arena_format(arena, "%s (%u)", loaded->name, loaded->files)
                                : loaded->name;
-        if (!is_device_runtime(text) && !ptx_parse(loaded->module, name, text, error))
+        if (is_device_runtime(text))
+            continue;
+        if (!ptx_parse(loaded->module, name, text, error))
             return false;
+        PUSH(arena, loaded->texts, text);
+        saving_note_ptx(loaded->device, text);
     }
     return true;
 }
@@ -82,10 +89,13 @@ static bool parse_files(DeviceModule *loaded, const char *text, Error *error)
 static void keep_cubin(DeviceModule *loaded, Bytes image)
 {
     Arena *arena = loaded->module->arena;
-    if (is_cubin(image))
-        loaded->cubin = (Bytes){(uint8_t *)arena_text(arena, (const char *)image.bytes, image.size),
+    bool is_fatbin = simtlab_fatbin_size(image.bytes, image.size);
+    if (is_cubin(image) || (is_fatbin && loaded->device->saving))
+        loaded->image = (Bytes){(uint8_t *)arena_text(arena, (const char *)image.bytes, image.size),
                                 image.size};
-    else if (simtlab_fatbin_size(image.bytes, image.size))
+    if (is_cubin(image))
+        loaded->cubin = loaded->image;
+    else if (is_fatbin)
         loaded->cubin = fatbin_cubin(arena, image, architecture(loaded->device));
 }
 
@@ -161,6 +171,24 @@ static bool place_variables(DeviceModule *loaded, const DeviceModule *twin, Erro
     return true;
 }
 
+static bool adopt_variables(DeviceModule *loaded, const ModuleSource *source, Error *error)
+{
+    unsigned count = 0;
+    EACH (entry, loaded->module->symbols) {
+        Symbol *symbol = *entry;
+        if (!lives_on_device(symbol))
+            continue;
+        symbol->address = count < source->places.count ? source->places.items[count++] : 0;
+        Region *region = simtlab_region_at(loaded->device->system, symbol->address);
+        if (!region || region->address != symbol->address || region->size != symbol->size ||
+            region->owner || region == loaded->device->heap)
+            return REFUSE(error, "the variable %s is not in memory", symbol->name);
+        region->owner = loaded;
+        region->variable = symbol->name;
+    }
+    return true;
+}
+
 DeviceModule *simtlab_module_load(Device *device, const ModuleSource *source, Error *error)
 {
     Arena *arena = arena_create();
@@ -172,7 +200,8 @@ DeviceModule *simtlab_module_load(Device *device, const ModuleSource *source, Er
     bool linked = read_source(loaded, source, error) && module_link(loaded->module, error);
     if (linked)
         define_services(loaded->module);
-    if (!linked || !place_variables(loaded, source->twin, error)) {
+    if (!linked || !(source->is_placed ? adopt_variables(loaded, source, error)
+                                       : place_variables(loaded, source->twin, error))) {
         simtlab_module_unload(loaded);
         return NULL;
     }
@@ -210,6 +239,22 @@ void simtlab_module_unload(DeviceModule *module)
 const Module *simtlab_module_contents(const DeviceModule *module)
 {
     return module->module;
+}
+
+ModuleSource module_source(Arena *arena, const DeviceModule *module)
+{
+    size_t length = 1;
+    EACH (text, module->texts)
+        length += strlen(*text) + strlen(PTX_SEPARATOR);
+    char *end = NEW_ARRAY(arena, char, length);
+    ModuleSource source = {
+        .linked = module->image, .name = module->name, .text = end, .is_placed = true};
+    EACH (text, module->texts)
+        end = stpcpy(text == module->texts.items ? end : stpcpy(end, PTX_SEPARATOR), *text);
+    EACH (entry, module->module->symbols)
+        if (lives_on_device(*entry))
+            PUSH(arena, source.places, (*entry)->address);
+    return source;
 }
 
 DeviceModule *module_after(const DeviceModule *module)

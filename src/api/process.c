@@ -55,6 +55,9 @@ static void on_program_exit(int status, void *unused)
     LOCKED;
     is_exiting = true;
     simtlab_process_wait(NULL);
+    Error error;
+    if (!saving_may_end(runner.device->saving, &error))
+        simtlab_process_refuse("%s", error.message);
     runner_find_leaks(&runner);
     if (!end_recording())
         leave(EXIT_REFUSED);
@@ -112,7 +115,9 @@ Runner *process_runner(void)
                 getenv(QUIET_VARIABLE));
 #define FROM_VARIABLE(member, name) .member = getenv(name),
     if (!runner_start_recording(&runner, &(RecordingPlan){RECORDING_VARIABLES(FROM_VARIABLE)},
-                                &error))
+                                &error) ||
+        !saving_open(runner.device, &runner.journal, &(SavingPlan){SAVING_VARIABLES(FROM_VARIABLE)},
+                     &error))
         simtlab_process_refuse("%s", error.message);
     owner = getpid();
     on_exit(on_program_exit, NULL);

@@ -53,6 +53,7 @@ void process_leave_if_stopped(void);
 bool process_is_exiting(void);
 void let_callbacks_run(System *system);
 bool callback_is_running(void);
+double callback_has_run_for(void); // in the host's seconds
 bool callbacks_are_unfinished(void);
 void forget_callbacks(void);
 bool others_want_lock(void);

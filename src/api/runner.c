@@ -219,6 +219,8 @@ void runner_settle(Runner *runner)
         system_fail(system, NULL, &error);
     }
     bool is_new = system->failure.kind && !runner->failure_reported;
+    if (is_new)
+        saving_hear_of_failure(runner->device->saving);
     record(runner, NULL, NULL, is_new ? verdict_of(system->failure.kind) : VERDICT_FINE);
     record_profiles(runner, is_new);
     record_findings(runner);

@@ -5,6 +5,7 @@
 
 #include "api/device.h"
 #include "api/journal.h"
+#include "api/saved/plan.h"
 #include "observe/check/check.h"
 #include "observe/recorder.h"
 

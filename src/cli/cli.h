@@ -14,6 +14,7 @@ enum {
     TAKES_DEBUG = 16,
     TAKES_PTX = 32,
     TAKES_TRACE = 64,
+    TAKES_SAVING = 128,
 };
 
 // A command for the debugger, or a file of them.
@@ -38,6 +39,8 @@ typedef struct {
     Words settings, arguments, prints, plugins, what_ifs;
     const char *pipeline; // as given; the recording's may be the default
     RecordingPlan recording;
+    SavingPlan saving;
+    const char *checkpoint_at, *capture_launch; // as given
     DebugPlan debugging;
     bool quiet, json;
 } Options;
@@ -85,6 +88,7 @@ void print_what_ifs(const json_t *stats, FILE *file);
 
 // recordings.c. The check also makes their paths absolute, and changes no file.
 void check_recordings(Options *options, const Config *config, const char *target);
+const char *absolute_path(Arena *arena, const char *path);
 void create_recordings(const Options *options);
 // Once nothing more will be added. False, with errno set, if the timeline cannot be ended.
 bool end_recordings(void);

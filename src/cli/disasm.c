@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/saved.h"
 
 typedef struct {
     const Options *options;
@@ -60,7 +60,16 @@ void visit_kernels(const Options *options, const Config *config, const char *pat
 {
     SimtlabSink sink = {0};
     Listing listing = {options, simtlab_device_open(config, &sink), visit, self, 0};
-    if (has_suffix(path, ".ptx"))
+    Captured captured = {0};
+    Error error;
+    if (is_capture(path) && !captured_load(&captured, listing.device, path, &error))
+        refuse("%s", error.message);
+    if (captured.launch.module && !options->kernel) {
+        visit(self, &captured.launch, &error);
+        listing.found++;
+    } else if (captured.launch.module)
+        list_module(&listing, captured.launch.module);
+    else if (has_suffix(path, ".ptx"))
         list_module(&listing, load_ptx_file(options->arena, listing.device, path));
     else
         list_binary(&listing, has_suffix(path, ".cu")
@@ -68,6 +77,7 @@ void visit_kernels(const Options *options, const Config *config, const char *pat
                                   : path);
 
     simtlab_device_close(listing.device);
+    captured_close(&captured);
     if (listing.found == 0 && options->kernel)
         refuse("%s has no kernel '%s'", path, options->kernel);
     if (listing.found == 0)

@@ -12,20 +12,22 @@ static const struct {
     unsigned groups;
     int (*run)(Options *options);
 } COMMANDS[] = {
-    {"run", "Run a CUDA program, a .cu file or a PTX kernel on a simulated GPU",
+    {"run", "Run a CUDA program, a .cu file, a PTX kernel or a capture on a simulated GPU",
      "run [OPTIONS] PROGRAM [ARGS...]\n"
      "       simtlab run [OPTIONS] FILE.cu [ARGS...]\n"
-     "       simtlab run [OPTIONS] FILE.ptx --kernel NAME --grid X,Y,Z --block X,Y,Z --arg ...",
-     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX, command_run},
-    {"replay", "Time an Accel-Sim SASS trace on a simulated GPU",
+     "       simtlab run [OPTIONS] FILE.ptx --kernel NAME --grid X,Y,Z --block X,Y,Z --arg ...\n"
+     "       simtlab run [OPTIONS] CAPTURE",
+     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX | TAKES_SAVING, command_run},
+    {"replay", "Time an Accel-Sim SASS trace, or a captured launch, on a simulated GPU",
      "replay [OPTIONS] kernelslist.g\n"
-     "       simtlab replay [OPTIONS] FOLDER|FOLDER.tar.xz|KERNEL.traceg\n\n"
+     "       simtlab replay [OPTIONS] FOLDER|FOLDER.tar.xz|KERNEL.traceg\n"
+     "       simtlab replay [OPTIONS] CAPTURE\n\n"
      "Tracer versions 1.2 to 5 are read, plain or compressed with xz, gzip or zstd.\n"
      "A trace has no values, so --check and the mechanisms that need them are refused.",
      TAKES_GPU | TAKES_RUN | TAKES_TRACE, command_run},
     {"debug", "Run one under a prompt that stops, steps and shows the cores' state",
-     "debug [OPTIONS] PROGRAM|FILE.cu|FILE.ptx [ARGS...]",
-     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX | TAKES_DEBUG, command_debug},
+     "debug [OPTIONS] PROGRAM|FILE.cu|FILE.ptx|CAPTURE [ARGS...]",
+     TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX | TAKES_SAVING | TAKES_DEBUG, command_debug},
     {"sweep", "Run programs on GPUs with every combination of values, into one CSV",
      "sweep [OPTIONS] [PROGRAM [ARGS...]]\n"
      "       simtlab sweep FILE.ini [OPTIONS]",
@@ -39,7 +41,7 @@ static const struct {
     {"build", "Run nvcc, make or cmake so that the result links to simtlab's runtime",
      "build -- COMMAND...", 0, command_build},
     {"disasm", "Show the machine-level code that simtlab executes",
-     "disasm [OPTIONS] PROGRAM|FILE.cu|FILE.ptx", TAKES_GPU | TAKES_KERNEL, command_disasm},
+     "disasm [OPTIONS] PROGRAM|FILE.cu|FILE.ptx|CAPTURE", TAKES_GPU | TAKES_KERNEL, command_disasm},
     {"occupancy", "Work out how many blocks a core holds at once, and what limits them",
      "occupancy [OPTIONS] [PROGRAM|FILE.cu|FILE.ptx]", READS_OWN_OPTIONS, command_occupancy},
     {"gpus", "List the preset GPUs", "gpus [--json]", TAKES_JSON, command_gpus},

@@ -27,6 +27,12 @@ typedef enum {
     SAMPLE_COUNTERS,
     TRACE_INSTRUCTIONS,
     TRACE_MEMORY,
+    CHECKPOINT,
+    CHECKPOINT_AT,
+    RESUME,
+    CAPTURE,
+    CAPTURE_LAUNCH,
+    KEEP_RUNNING,
     MAX_CYCLES,
     REGISTERS,
     QUIET,
@@ -80,6 +86,18 @@ static const struct {
                          "Such as 'l1.misses,energy.*' (default all); repeatable"},
     [TRACE_INSTRUCTIONS] = {"trace-instructions", "FILE", TAKES_RUN, "Write every issue as CSV"},
     [TRACE_MEMORY] = {"trace-memory", "FILE", TAKES_RUN, "Write every memory transaction as CSV"},
+    [CHECKPOINT] = {"checkpoint", "FILE", TAKES_SAVING,
+                    "Save the devices' state before a launch, and stop"},
+    [CHECKPOINT_AT] = {"checkpoint-at", "LAUNCH", TAKES_SAVING,
+                       "Which: its number, a kernel's name, or NAME:3 for its third"},
+    [RESUME] = {"resume", "FILE", TAKES_SAVING,
+                "Skip the launches before a checkpoint, on any GPU"},
+    [CAPTURE] = {"capture", "FILE", TAKES_SAVING,
+                 "Save one launch, to run without its program, and stop"},
+    [CAPTURE_LAUNCH] = {"capture-launch", "LAUNCH", TAKES_SAVING,
+                        "Which, as for --checkpoint-at (default 1)"},
+    [KEEP_RUNNING] = {"keep-running", NULL, TAKES_SAVING,
+                      "Do not stop after a checkpoint or a capture"},
     [MAX_CYCLES] = {"max-cycles", "N", TAKES_RUN, "Stop there, keeping the statistics"},
     [REGISTERS] = {"registers", "N", TAKES_RUN, "Registers a thread that occupancy counts"},
     [QUIET] = {"quiet", NULL, TAKES_RUN, "Print only errors"},
@@ -159,6 +177,11 @@ static void apply(Options *options, Option option, const char *value)
         [SAMPLE_EVERY] = &options->recording.interval,
         [TRACE_INSTRUCTIONS] = &options->recording.instructions,
         [TRACE_MEMORY] = &options->recording.transactions,
+        [CHECKPOINT] = &options->saving.checkpoint,
+        [CHECKPOINT_AT] = &options->checkpoint_at,
+        [RESUME] = &options->saving.resume,
+        [CAPTURE] = &options->saving.capture,
+        [CAPTURE_LAUNCH] = &options->capture_launch,
     };
     Words *repeated[OPTION_COUNT] = {[SET] = &options->settings,
                                      [PLUGIN] = &options->plugins,
@@ -174,6 +197,8 @@ static void apply(Options *options, Option option, const char *value)
         *counters = arena_format(options->arena, "%s,%s", *counters ? *counters : "", value);
     if (option == TIMELINE_CYCLES)
         options->recording.timeline_cycles = "yes";
+    if (option == KEEP_RUNNING)
+        options->saving.keeps_running = "yes";
     if (option == CHECK)
         add_checks(options, value ? value : "");
     if (option == EX || option == COMMAND)

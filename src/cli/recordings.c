@@ -15,7 +15,7 @@
 static int timeline_file = -1;
 
 // The program may change its folder. A link such as /dev/fd/3 has to stay as it is.
-static const char *absolute(Arena *arena, const char *path)
+const char *absolute_path(Arena *arena, const char *path)
 {
     char folder[PATH_MAX];
     if (!realpath(dirname(arena_format(arena, "%s", path)), folder))
@@ -33,7 +33,7 @@ static bool is_same_file(Arena *arena, const char *a, const char *b)
         return false;
     if (!exists)
         return access(dirname(arena_format(arena, "%s", b)), F_OK) == 0 &&
-               strcmp(a, absolute(arena, b)) == 0;
+               strcmp(a, absolute_path(arena, b)) == 0;
     return !S_ISCHR(first.st_mode) && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
@@ -81,10 +81,20 @@ void check_recordings(Options *options, const Config *config, const char *target
     PUSH(arena, taken, target);
     if (options->stats)
         PUSH(arena, taken, options->stats);
+    const char *saved[] = {options->saving.resume, options->saving.checkpoint,
+                           options->saving.capture};
+    for (unsigned i = 0; i < COUNT_OF(saved); i++) {
+        if (!saved[i])
+            continue;
+        EACH (other, taken)
+            if (is_same_file(arena, saved[i], *other))
+                refuse("this run has two uses for %s", *other);
+        PUSH(arena, taken, saved[i]);
+    }
     if (options->report) {
         check_report(arena, options->report);
         EACH (other, taken)
-            if (is_same_file(arena, absolute(arena, options->report), *other))
+            if (is_same_file(arena, absolute_path(arena, options->report), *other))
                 refuse("cannot write %s: this run has another use for that file", options->report);
         PUSH(arena, taken, options->report);
     }
@@ -100,7 +110,7 @@ void check_recordings(Options *options, const Config *config, const char *target
             refuse("standard output is the program's, so samples, traces and timelines need a file "
                    "or a pipe");
         check_writable(arena, given);
-        *paths[i] = absolute(arena, given);
+        *paths[i] = absolute_path(arena, given);
         EACH (other, taken)
             if (is_same_file(arena, *paths[i], *other))
                 refuse("cannot write %s: this run has another use for that file", given);

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cli/replay.h"
 #include "cli/report.h"
+#include "cli/saved.h"
 #include "observe/verdict/verdict.h"
 
 typedef struct {
@@ -54,8 +55,9 @@ static const char *locate_program(Arena *arena, const Config *config, const char
         path = find_program(arena, arena_format(arena, "./%s", name));
     if (!path)
         refuse("cannot run %s: %s", name,
-               access(name, F_OK) == 0 ? "it is not a program, a .cu file or a .ptx file"
-                                       : strerror(errno));
+               access(name, F_OK) == 0
+                   ? "it is not a program, a .cu file or a .ptx file, nor a capture"
+                   : strerror(errno));
     check_program(arena, path);
     return path;
 }
@@ -102,6 +104,8 @@ static Ending run_program(Options *options, const Config *config)
     setenv(PLUGINS_VARIABLE, plugins_list(arena), 1);
 #define TO_VARIABLE(member, name) set_or_unset(name, options->recording.member);
     RECORDING_VARIABLES(TO_VARIABLE)
+#define SAVING_TO_VARIABLE(member, name) set_or_unset(name, options->saving.member);
+    SAVING_VARIABLES(SAVING_TO_VARIABLE)
     if (options->quiet)
         setenv(QUIET_VARIABLE, "1", 1);
     prepend_to_variable(arena, "LD_LIBRARY_PATH", runtime_folder(arena), ':');
@@ -126,8 +130,8 @@ static void on_launching(const void *options)
     create_recordings(options);
 }
 
-// A PTX file or a trace has no host program, and so runs in this process.
-static Ending run_here(Options *options, const Config *config, const char *path)
+// A PTX file, a trace or a capture has no host program, and so runs in this process.
+static Ending run_here(Options *options, const Config *config, const char *path, bool is_captured)
 {
     double started = host_seconds();
     Runner runner;
@@ -135,10 +139,14 @@ static Ending run_here(Options *options, const Config *config, const char *path)
     runner.launching = on_launching;
     runner.context = options;
     Error error;
-    if (!runner_start_recording(&runner, &options->recording, &error))
+    if (!runner_start_recording(&runner, &options->recording, &error) ||
+        !saving_open(runner.device, &runner.journal, &options->saving, &error))
         refuse("%s", error.message);
-    bool is_trace = options->groups & TAKES_TRACE;
-    Ending ending = {.status = (is_trace ? replay_trace : run_bare_ptx)(options, &runner, path)};
+    Captured captured = {0};
+    Ending ending = {.status = is_captured ? run_captured(&captured, &runner, path)
+                               : options->groups & TAKES_TRACE
+                                   ? replay_trace(options, &runner, path)
+                                   : run_bare_ptx(options, &runner, path)};
     runner_find_leaks(&runner);
     if (!runner.launching)
         runner_end_recording(&runner);
@@ -148,6 +156,7 @@ static Ending run_here(Options *options, const Config *config, const char *path)
     getrusage(RUSAGE_SELF, &ending.usage);
     debugger_close(runner.debugger);
     simtlab_device_close(runner.device);
+    captured_close(&captured);
     return ending;
 }
 
@@ -206,6 +215,7 @@ static void report(const Options *options, const Config *config, const Ending *e
     if (options->recording.check)
         json_object_set_new(stats, "findings", list_findings(ending->journal.findings));
     add_verdicts(stats);
+    json_object_update(stats, ending->journal.saved);
     if (options->plugins.count)
         json_object_set_new(stats, "plugins", plugins_json());
     double cpu = seconds_of(ending->usage.ru_utime) + seconds_of(ending->usage.ru_stime);
@@ -225,6 +235,8 @@ static void report(const Options *options, const Config *config, const Ending *e
         print_summary(stats, stderr);
     if (!options->quiet)
         print_what_ifs(stats, stderr);
+    if (!options->quiet)
+        print_saved(options, stats, stderr);
     if (options->recording.check && (ran || ending->journal.verdict != VERDICT_REFUSED))
         print_findings(ending->journal.findings, options->quiet, stderr);
     if (options->stats)
@@ -239,17 +251,24 @@ int command_run(Options *options)
     const char *target = options->rest[0];
     if (!target)
         refuse("nothing to run\nusage: simtlab %s", options->usage);
+    bool is_captured = is_capture(target);
+    if (is_captured)
+        options->groups &= ~(unsigned)TAKES_TRACE;
+    else if (saved_kind_of(target) == SAVED_CHECKPOINT)
+        refuse("%s is a checkpoint, which needs its program: simtlab run --resume %s PROGRAM",
+               target, target);
     bool is_trace = options->groups & TAKES_TRACE;
-    if (!is_trace && is_trace_name(target) && !find_program(options->arena, target))
+    if (!is_trace && !is_captured && is_trace_name(target) && !find_program(options->arena, target))
         refuse("%s looks like a trace, which is for 'simtlab replay'", target);
-    bool runs_here = is_trace || has_suffix(target, ".ptx");
+    bool runs_here = is_trace || is_captured || has_suffix(target, ".ptx");
     if (runs_here) {
         options->rest++;
         expect_no_more(options);
-    } else if (options->kernel || options->grid || options->block || options->shared ||
-               options->arguments.count || options->prints.count) {
-        refuse("--kernel, --grid, --block, --shared, --arg and --print are for a .ptx file");
     }
+    if ((is_captured || !runs_here) &&
+        (options->kernel || options->grid || options->block || options->shared ||
+         options->arguments.count || options->prints.count))
+        refuse("--kernel, --grid, --block, --shared, --arg and --print are for a .ptx file");
     const Config *config = load_config(options);
     if (is_trace)
         check_replayable(options, config);
@@ -259,6 +278,7 @@ int command_run(Options *options)
         options->report = "/dev/stdout";
     if (options->stats)
         check_writable(options->arena, options->stats);
+    check_saving(options, !runs_here);
     check_recordings(options, config, target);
     WhatIf what_if = plan_what_if(options, config, target);
     options->recording.profiles =
@@ -266,7 +286,8 @@ int command_run(Options *options)
 
     if (options->groups & TAKES_DEBUG)
         debug_begin(options, config);
-    Ending ending = runs_here ? run_here(options, config, target) : run_program(options, config);
+    Ending ending =
+        runs_here ? run_here(options, config, target, is_captured) : run_program(options, config);
     if (options->groups & TAKES_DEBUG)
         debug_end(ending.signal);
     if (!end_recordings() && ending.journal.verdict != VERDICT_REFUSED) {
@@ -276,6 +297,8 @@ int command_run(Options *options)
     }
     report(options, config, &ending, &what_if);
     int status = journal_exit_status(&ending.journal, ending.status);
+    if (!check_saved(options, &ending.journal) && status == 0)
+        status = EXIT_REFUSED;
     journal_close(&ending.journal);
     if (ending.signal)
         die_of(ending.signal);

@@ -10,6 +10,7 @@
 #include "base/bits.h"
 #include "base/text.h"
 #include "cli/replay.h"
+#include "cli/saved.h"
 #include "cli/sweep.h"
 
 enum { MOST_RUNS = 100000 };
@@ -106,7 +107,8 @@ static void check_gpus(Planner *planner)
 static const char *locate(Arena *arena, const SweptProgram *program, const char *name)
 {
     const char *beside = path_from(arena, program->folder, name);
-    bool is_source = has_suffix(name, ".cu") || has_suffix(name, ".ptx") || is_trace_name(name);
+    bool is_source = has_suffix(name, ".cu") || has_suffix(name, ".ptx") || is_trace_name(name) ||
+                     is_capture(beside);
     const char *path = is_source || strchr(name, '/') ? NULL : find_program(arena, name);
     if (path)
         return path;

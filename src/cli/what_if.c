@@ -65,6 +65,7 @@ static Words command_for(const Options *options, const WhatIf *plan, const char 
         add_option(options, &words, "set", *own);
     add_option(options, &words, "set", setting);
     add_option(options, &words, "stats", stats);
+    add_option(options, &words, "resume", options->saving.resume);
     add_option(options, &words, "kernel", options->kernel);
     add_option(options, &words, "grid", options->grid);
     add_option(options, &words, "block", options->block);

@@ -144,8 +144,9 @@ static Work *event_work(const Command *command, CUresult *result)
         *result = CUDA_ERROR_INVALID_HANDLE;
         return NULL;
     }
-    Work *work = simtlab_work_create(the_system(), sizeof *work, NULL);
-    if (command->description.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT) {
+    bool waits = command->description.type == CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+    Work *work = waits ? simtlab_work_create(the_system(), sizeof *work, NULL) : recording_work();
+    if (waits) {
         simtlab_work_after(work, event->work);
     } else {
         simtlab_work_keep(&event->work, work);
@@ -163,7 +164,8 @@ Work *command_work(const Command *command, LaunchOrigin origin, CUresult *result
         return launch_work(command, origin, result);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        return simtlab_copy_work(command->context->device, &command->copy, command->staged);
+        return as_step(STEP_COPY, simtlab_copy_work(command->context->device, &command->copy,
+                                                    command->staged));
     case CU_GRAPH_NODE_TYPE_HOST:
         return simtlab_process_callback(
             (HostCall){description->host.fn, .data = description->host.userData});

@@ -101,7 +101,7 @@ static void deactivate(CUcontext context)
         uint64_t after = region->address + 1;
         if (region->owner == context && region->purpose != AS_POOLED &&
             region->purpose != AS_GRAPHS)
-            simtlab_region_free(system, region);
+            simtlab_saving_free(context->device, region);
         region = simtlab_region_from(system, after);
     }
 

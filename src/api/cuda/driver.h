@@ -6,6 +6,7 @@
 #include "api/cuda/for_runtime.h"
 #include "api/handles.h"
 #include "api/process.h"
+#include "api/saved/saving.h"
 
 // Returns from the calling function unless a call succeeds, or a condition holds.
 #define TRY(call)                  \
@@ -80,6 +81,11 @@ void *regrow(void *items, unsigned *capacity, size_t size);
 static inline System *the_system(void)
 {
     return simtlab_process_device()->system;
+}
+
+static inline Work *as_step(StepKind kind, Work *work)
+{
+    return simtlab_saving_step(simtlab_process_device(), kind, work);
 }
 
 static inline CUresult as_result(ErrorKind kind)
@@ -162,6 +168,8 @@ struct CUevent_st {
 };
 
 bool is_event(CUevent event);
+// Unsubmitted work that notes the time.
+Work *recording_work(void);
 
 // commands.c. Describing one checks it, and works out its launch or its copy.
 CUresult command_describe(Command *command, CUcontext context,

@@ -10,6 +10,22 @@ bool is_event(CUevent event)
     return simtlab_handle_find(&handles, event);
 }
 
+typedef struct {
+    Work work;
+    Time skipped; // that a resumed run did not simulate before it
+} Recording;
+
+static void note_time(Work *work)
+{
+    ((Recording *)work)->skipped = simtlab_saving_time_skipped(simtlab_process_device());
+}
+
+Work *recording_work(void)
+{
+    static const WorkHooks HOOKS = {.finish = note_time};
+    return as_step(STEP_EVENT, simtlab_work_create(the_system(), sizeof(Recording), &HOOKS));
+}
+
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
 {
     ENTER_CONTEXT;
@@ -101,7 +117,8 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd)
         TRY(check_recorded_for_real(event));
         REQUIRE(event->work && !(event->flags & CU_EVENT_DISABLE_TIMING), INVALID_HANDLE);
         TRY(cuEventQuery(event));
-        times[i] = clocks_real_time(&the_system()->clocks, event->work->finished_at);
+        times[i] = clocks_real_time(&the_system()->clocks, event->work->finished_at) +
+                   ((const Recording *)event->work)->skipped;
     }
     *pMilliseconds = (float)((double)(int64_t)(times[1] - times[0]) / 1e12);
     return CUDA_SUCCESS;

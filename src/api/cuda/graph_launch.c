@@ -107,7 +107,7 @@ typedef struct {
 
 static void choose_body(Work *work);
 
-static void test_again(Work *work)
+static void test(Work *work)
 {
     choose_body(work->parent);
     simtlab_work_done(work);
@@ -116,7 +116,7 @@ static void test_again(Work *work)
 // Time must pass in each round, or a loop with an empty body could never be interrupted.
 static void end_round(Work *work)
 {
-    simtlab_work_ring_at(work, work->system->now + 1, test_again);
+    simtlab_work_ring_at(work, work->system->now + 1, test);
 }
 
 static void choose_body(Work *work)
@@ -124,7 +124,8 @@ static void choose_body(Work *work)
     static const WorkHooks AGAIN = {.start = end_round};
     const CUDA_CONDITIONAL_NODE_PARAMS *own =
         &((Conditional *)work)->command.description.conditional;
-    unsigned value = value_at(own->handle) ? *value_at(own->handle) : 0;
+    unsigned value = simtlab_saving_condition(simtlab_process_device(),
+                                              value_at(own->handle) ? *value_at(own->handle) : 0);
     unsigned choice = own->type == CU_GRAPH_COND_TYPE_SWITCH ? value : value == 0;
     if (choice >= own->size)
         return;
@@ -135,7 +136,8 @@ static void choose_body(Work *work)
                                simtlab_error_name((int)result));
     simtlab_work_adopt(work, body);
     if (own->type == CU_GRAPH_COND_TYPE_WHILE) {
-        Work *again = simtlab_work_create(work->system, sizeof *again, &AGAIN);
+        Work *again =
+            as_step(STEP_CONDITION, simtlab_work_create(work->system, sizeof *again, &AGAIN));
         simtlab_work_adopt(work, again);
         simtlab_work_after(again, body);
         simtlab_work_submit(again);
@@ -145,7 +147,10 @@ static void choose_body(Work *work)
 
 static void start_conditional(Work *work)
 {
-    choose_body(work);
+    static const WorkHooks HOOKS = {.start = test};
+    Work *first = as_step(STEP_CONDITION, simtlab_work_create(work->system, sizeof *first, &HOOKS));
+    simtlab_work_adopt(work, first);
+    simtlab_work_submit(first);
     simtlab_work_done(work);
 }
 

@@ -313,5 +313,7 @@ CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *pHandle_out, C
     TRY(allocate_as(ctx, AS_OBJECT, (RegionRequest){.size = sizeof defaultLaunchValue}, &region));
     Condition condition = {region->address, defaultLaunchValue, flags != 0};
     APPEND(hGraph->conditions, condition);
+    const unsigned given[] = {defaultLaunchValue, flags};
+    simtlab_saving_note(ctx->device, "a graph's condition", given, sizeof given);
     return ANSWER(pHandle_out, region->address);
 }

@@ -66,7 +66,7 @@ static CUresult free_as(uint64_t address, unsigned purpose)
     bool only_its_own = count_bits(region->reached_by | region->copied_by) == 1;
     TRY(only_its_own ? wait_for_context(region->owner) : as_result(simtlab_process_wait(NULL)));
     REQUIRE(allocated_as(address, purpose), INVALID_VALUE); // another thread may have freed it
-    simtlab_region_free(the_system(), allocated_as(address, purpose));
+    simtlab_saving_free(simtlab_process_device(), allocated_as(address, purpose));
     return CUDA_SUCCESS;
 }
 

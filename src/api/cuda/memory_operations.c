@@ -95,7 +95,16 @@ Work *memory_operations_work(const Command *command)
     Operations *own = simtlab_work_create(the_system(), sizeof *own + size, &HOOKS);
     own->count = batch->count;
     memcpy(own->operations, batch->paramArray, size);
-    return &own->work;
+    for (const CUstreamBatchMemOpParams *each = own->operations;
+         each < own->operations + own->count; each++) {
+        if (!size_of(each))
+            continue;
+        const uint64_t given[] = {each->operation, each->waitValue.address, each->waitValue.flags,
+                                  each->waitValue.value64 & low_bits(8 * (unsigned)size_of(each))};
+        simtlab_saving_note(simtlab_process_device(), "a stream's write or wait", given,
+                            sizeof given);
+    }
+    return as_step(STEP_WORDS, &own->work);
 }
 
 CUresult cuStreamBatchMemOp(CUstream stream, unsigned count, CUstreamBatchMemOpParams *paramArray,

@@ -127,6 +127,7 @@ CUresult stream_wait(CUstream stream)
         follow_stream(end, stream);
         simtlab_work_submit(end);
     }
+    simtlab_saving_print(stream->context->device);
     return end ? as_result(simtlab_process_wait(end)) : CUDA_SUCCESS;
 }
 

@@ -120,11 +120,27 @@ static CUresult set_sampling(Texture *texture, const CUDA_TEXTURE_DESC *sampling
     return CUDA_SUCCESS;
 }
 
+// Member by member, where there is padding between them.
+static void note_descriptor(Device *device, const Texture *texture)
+{
+    Texture plain;
+    memset(&plain, 0, sizeof plain);
+    memcpy(&plain, texture, offsetof(Texture, linear_between_levels) + 1);
+    memcpy(plain.border, texture->border,
+           offsetof(Texture, highest_level) + sizeof(float) - offsetof(Texture, border));
+    for (unsigned i = 0; i < texture->level_count; i++)
+        memcpy(&plain.levels[i], &texture->levels[i],
+               offsetof(TextureLevel, depth) + sizeof(uint32_t));
+    simtlab_saving_note(device, "a texture or surface object", &plain, sizeof plain);
+}
+
 static CUresult publish(CUcontext context, const Object *object, unsigned long long *handle)
 {
     Region *region;
     TRY(allocate_as(context, AS_OBJECT, (RegionRequest){.size = sizeof *object}, &region));
     memcpy(region->bytes, object, sizeof *object);
+    region->flags = HOLDS_HANDLES;
+    note_descriptor(context->device, &object->texture);
     *handle = region->address;
     return CUDA_SUCCESS;
 }

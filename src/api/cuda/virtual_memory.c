@@ -13,14 +13,19 @@ typedef struct Reserved {
     uint8_t *twin;
 } Reserved;
 
-typedef struct {
+typedef struct Piece {
+    struct Piece *next;
     CUmemAllocationProp properties;
     uint64_t size;
     int file;
+    unsigned number; // which its mappings have as their flags
+    uint64_t used;   // the most bytes that one has had
 } Piece;
 
 static Handles ranges, pieces;
 static Reserved *reserved;
+static Piece *unreleased;
+static unsigned pieces_created;
 
 static bool is_whole(uint64_t size)
 {
@@ -47,6 +52,32 @@ static bool has_mapping(uint64_t address, uint64_t size)
 {
     const Region *next = simtlab_region_from(the_system(), address);
     return simtlab_region_at(the_system(), address) || (next && next->address < address + size);
+}
+
+// The first that is of this piece, at or after an address; or NULL.
+static const Region *mapping_of(unsigned piece, uint64_t address)
+{
+    const Region *region;
+    while ((region = simtlab_region_from(the_system(), address)) &&
+           (region->purpose != AS_MAPPING || region->flags != piece))
+        address = region->address + 1;
+    return region;
+}
+
+// Saved files hold regions, and know nothing of the pieces behind them.
+static const char *obstacle_to_saving(SavedKind kind)
+{
+    for (const Piece *piece = unreleased; kind == SAVED_CHECKPOINT && piece; piece = piece->next) {
+        const Region *region = mapping_of(piece->number, 0);
+        if (piece->used > (region ? region->size : 0))
+            return "memory from cuMemCreate that has been unmapped and not released";
+    }
+    for (unsigned piece = 1; kind == SAVED_CAPTURE && piece <= pieces_created; piece++) {
+        const Region *region = mapping_of(piece, 0);
+        if (region && mapping_of(piece, region->address + 1))
+            return "memory that cuMemMap has mapped at two addresses";
+    }
+    return NULL;
 }
 
 CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *prop,
@@ -110,7 +141,8 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     Piece *piece = simtlab_handle_add(&pieces, NULL, sizeof *piece);
-    *piece = (Piece){*prop, size, file};
+    *piece = (Piece){unreleased, *prop, size, file, .number = ++pieces_created};
+    unreleased = piece;
     piece->properties.allocFlags.compressionType = CU_MEM_ALLOCATION_COMP_NONE; // it was a hint
     return ANSWER(handle, (uintptr_t)piece);
 }
@@ -130,6 +162,10 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
     ENTER;
     const Piece *piece = simtlab_handle_find(&pieces, as_pointer(handle));
     REQUIRE(piece, INVALID_VALUE);
+    Piece **link = &unreleased;
+    while (*link != piece)
+        link = &(*link)->next;
+    *link = piece->next;
     close(piece->file);
     simtlab_handle_remove(&pieces, piece);
     return CUDA_SUCCESS;
@@ -139,7 +175,7 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
                   unsigned long long flags)
 {
     ENTER;
-    const Piece *piece = simtlab_handle_find(&pieces, as_pointer(handle));
+    Piece *piece = simtlab_handle_find(&pieces, as_pointer(handle));
     const Reserved *range = range_holding(ptr, size);
     REQUIRE(piece && range && is_whole(size) && ptr % GRANULE == 0 && size <= piece->size &&
                 !offset && !flags && !has_mapping(ptr, size),
@@ -153,7 +189,12 @@ CUresult cuMemMap(CUdeviceptr ptr, size_t size, size_t offset, CUmemGenericAlloc
                               (RegionRequest){.size = size, .address = ptr, .bytes = bytes});
     REQUIRE(region, OUT_OF_MEMORY);
     region->purpose = AS_MAPPING;
+    region->flags = piece->number;
+    piece->used = larger(piece->used, size);
     let_reach(region, 0);
+    const uint64_t given[] = {piece->number, ptr, size};
+    simtlab_saving_note(simtlab_process_device(), "a call of cuMemMap", given, sizeof given);
+    simtlab_saving_ask_first(simtlab_process_device(), obstacle_to_saving);
     return CUDA_SUCCESS;
 }
 
