@@ -159,6 +159,14 @@ static void add_checks(Options *options, const char *list)
     *all = arena_format(options->arena, "%s,%s", *all ? *all : "", list);
 }
 
+static void check_threads(const char *text)
+{
+    ThreadPlan plan;
+    Error error;
+    if (!plan_threads(text, false, &plan, &error))
+        refuse("%s", error.message);
+}
+
 static void apply(Options *options, Option option, const char *value)
 {
     const char **single[OPTION_COUNT] = {
@@ -197,6 +205,8 @@ static void apply(Options *options, Option option, const char *value)
         *counters = arena_format(options->arena, "%s,%s", *counters ? *counters : "", value);
     if (option == TIMELINE_CYCLES)
         options->recording.timeline_cycles = "yes";
+    if (option == THREADS)
+        check_threads(value);
     if (option == KEEP_RUNNING)
         options->saving.keeps_running = "yes";
     if (option == CHECK)

@@ -24,9 +24,9 @@ bool plan_threads(const char *text, bool has_plugins, ThreadPlan *plan, Error *e
     }
     char *end;
     long threads = strtol(text, &end, 10);
-    if (*end || threads < 1) {
-        error_set(error, ERROR_REFUSED, "--threads takes a number from 1, or auto, and not '%s'",
-                  text);
+    if (*end || threads < 1 || threads > 1024) {
+        error_set(error, ERROR_REFUSED,
+                  "--threads takes a whole number from 1 to 1024, or auto, and not '%s'", text);
         return false;
     }
     *plan = (ThreadPlan){(unsigned)smaller((uint64_t)threads, MOST_THREADS), 0};

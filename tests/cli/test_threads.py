@@ -30,5 +30,9 @@ class Threads(Case):
             self.assertEqual(self.outcome(threads, program("bfs"), 0.25), alone)
 
     def test_a_bad_number_is_refused(self):
-        for word in "0", "-1", "two", "2x":
+        for word in "0", "-1", "two", "2x", "1.5", "", "1025", "9" * 30:
             self.refuses("--threads", "run", "--threads", word, *BARE)
+            # Before a program starts, even one that never uses the GPU.
+            self.refuses("from 1 to 1024, or auto", "run", "--threads", word, "echo", "started")
+            self.assertEqual(self.out, "")
+        self.simtlab("run", "--threads", 1024, *BARE)
