@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/host_memory.h"
 
 // Chunks double, so a small arena is cheap to make, and a large one gets untouched pages.
 #ifdef __SANITIZE_ADDRESS__
@@ -15,17 +16,19 @@ enum { FIRST_CHUNK = 16 << 10, LARGEST_CHUNK = 4 << 20 };
 #endif
 
 // Anything as large as a host cache line starts on one.
-enum { SMALL_ALIGNMENT = 16, LINE_ALIGNMENT = 64 };
+enum { SMALL_ALIGNMENT = 16 };
 
 typedef struct Chunk {
     struct Chunk *next;
+    bool is_slab;
 } Chunk;
 
 struct SimtlabArena {
-    Chunk *chunks;
+    Chunk *chunks, *last_slab;
     char *next;
     size_t left, chunk_bytes;
     Arena *children, *sibling;
+    bool is_busy;
 };
 
 void *simtlab_zeroed(size_t bytes)
@@ -48,6 +51,20 @@ Arena *arena_create_in(Arena *parent)
     return parent->children = arena;
 }
 
+Arena *arena_make_busy(Arena *arena)
+{
+    arena->is_busy = LARGEST_CHUNK > 0;
+    return arena;
+}
+
+static void free_chunk(const Arena *arena, Chunk *chunk)
+{
+    if (chunk->is_slab)
+        slab_give(chunk, chunk == arena->last_slab ? SLAB_BYTES - arena->left : SLAB_BYTES);
+    else
+        free(chunk);
+}
+
 void arena_destroy(Arena *arena)
 {
     if (!arena)
@@ -60,7 +77,7 @@ void arena_destroy(Arena *arena)
     while (arena->chunks) {
         Chunk *chunk = arena->chunks;
         arena->chunks = chunk->next;
-        free(chunk);
+        free_chunk(arena, chunk);
     }
     free(arena);
 }
@@ -70,13 +87,35 @@ static size_t padding(const char *pointer, size_t alignment)
     return -(uintptr_t)pointer & (alignment - 1);
 }
 
-static char *add_chunk(Arena *arena, size_t bytes)
+static char *keep_chunk(Arena *arena, Chunk *chunk)
 {
-    Chunk *chunk = simtlab_zeroed(sizeof(Chunk) + LINE_ALIGNMENT + bytes);
     chunk->next = arena->chunks;
     arena->chunks = chunk;
     char *start = (char *)(chunk + 1);
-    return start + padding(start, LINE_ALIGNMENT);
+    return start + padding(start, HOST_LINE);
+}
+
+static char *add_chunk(Arena *arena, size_t bytes)
+{
+    return keep_chunk(arena, simtlab_zeroed(sizeof(Chunk) + HOST_LINE + bytes));
+}
+
+static size_t next_chunk_bytes(const Arena *arena)
+{
+    return arena->is_busy ? SLAB_BYTES - HOST_LINE
+                          : smaller(larger(2 * arena->chunk_bytes, FIRST_CHUNK), LARGEST_CHUNK);
+}
+
+static void start_next_chunk(Arena *arena)
+{
+    arena->left = arena->chunk_bytes = next_chunk_bytes(arena);
+    if (!arena->is_busy) {
+        arena->next = add_chunk(arena, arena->left);
+        return;
+    }
+    arena->last_slab = slab_take();
+    arena->last_slab->is_slab = true;
+    arena->next = keep_chunk(arena, arena->last_slab);
 }
 
 void *simtlab_allocate(Arena *arena, size_t count, size_t size)
@@ -84,14 +123,12 @@ void *simtlab_allocate(Arena *arena, size_t count, size_t size)
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         panic("cannot allocate %zu items of %zu bytes", count, size);
-    size_t next_chunk = smaller(larger(2 * arena->chunk_bytes, FIRST_CHUNK), LARGEST_CHUNK);
-    if (bytes >= next_chunk / 4)
+    if (bytes >= next_chunk_bytes(arena) / 4)
         return add_chunk(arena, bytes);
 
-    size_t skip = padding(arena->next, bytes >= LINE_ALIGNMENT ? LINE_ALIGNMENT : SMALL_ALIGNMENT);
+    size_t skip = padding(arena->next, bytes >= HOST_LINE ? HOST_LINE : SMALL_ALIGNMENT);
     if (!arena->next || skip + bytes > arena->left) {
-        arena->next = add_chunk(arena, next_chunk);
-        arena->left = arena->chunk_bytes = next_chunk;
+        start_next_chunk(arena);
         skip = 0;
     }
     char *memory = arena->next + skip;

@@ -14,6 +14,9 @@ void *simtlab_zeroed(size_t bytes);
 Arena *arena_create(void);
 // One that is destroyed with its parent. Another thread can allocate from it meanwhile.
 Arena *arena_create_in(Arena *parent);
+// For what is used in every window, and has few untouched parts: it goes in huge pages. Returns the
+// arena, which must be new.
+Arena *arena_make_busy(Arena *arena);
 void arena_destroy(Arena *arena);
 char *arena_text(Arena *arena, const char *text, size_t length);
 PRINTF_LIKE(2, 3) char *arena_format(Arena *arena, const char *format, ...);

@@ -41,6 +41,17 @@ static inline unsigned count_bits(uint64_t bits)
     return bits == UINT32_MAX ? 32 : (unsigned)__builtin_popcountll(bits);
 }
 
+// A bit for each of eight bytes that has the value.
+static inline unsigned bytes_equal_to(const uint8_t *bytes, uint8_t value)
+{
+    const uint64_t ones = 0x0101010101010101U;
+    uint64_t differences;
+    __builtin_memcpy(&differences, bytes, sizeof differences);
+    differences ^= ones * value;
+    uint64_t nonzero = ((differences & 0x7f * ones) + 0x7f * ones) | differences;
+    return (unsigned)((~nonzero >> 7 & ones) * 0x0102040810204080U >> 56);
+}
+
 static inline int64_t sign_extend(uint64_t value, unsigned bits)
 {
     return (int64_t)(value << (64 - bits)) >> (64 - bits);

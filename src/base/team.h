@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MOST_TEAM_JOBS = 64, HOST_LINE = 64 };
+#include "base/host_memory.h"
+
+enum { MOST_TEAM_JOBS = 64 };
 
 typedef struct Team Team;
 typedef void TeamJob(void *context, unsigned number);

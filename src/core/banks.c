@@ -4,38 +4,51 @@
 
 enum { WORD_BYTES = 4, MOST_BANKS = 64 };
 
-static bool has_a_bank_for_each(const Access *access, SimtlabLanes lanes, unsigned banks)
+static uint32_t word_of(const Access *access, unsigned lane)
 {
-    uint64_t used = 0;
-    EACH_BIT (lane, lanes) {
-        uint64_t bank = simtlab_bit(access->address[lane] / WORD_BYTES & (banks - 1));
-        if (used & bank)
-            return false;
-        used |= bank;
-    }
-    return true;
+    return (uint32_t)access->address[lane] / WORD_BYTES;
+}
+
+static unsigned fullest_bank(const Access *access, SimtlabLanes lanes, unsigned banks)
+{
+    uint8_t depth[MOST_BANKS] = {0};
+    unsigned deepest = 0;
+    EACH_BIT (lane, lanes)
+        deepest = (unsigned)larger(deepest, ++depth[word_of(access, lane) & (banks - 1)]);
+    return deepest;
 }
 
 // Wide accesses are aligned, so two of them meet in all their banks or in none.
 static unsigned passes_for(const Access *access, SimtlabLanes lanes, unsigned banks, bool shares)
 {
-    if (has_a_bank_for_each(access, lanes, banks))
-        return lanes != 0;
-    uint8_t depth[MOST_BANKS] = {0};
-    uint32_t words[MOST_BANKS][SIMTLAB_MAX_LANES];
-    unsigned deepest = 0;
-    EACH_BIT (lane, lanes) {
-        uint32_t word = (uint32_t)access->address[lane] / WORD_BYTES;
-        unsigned bank = word & (banks - 1);
-        unsigned at = shares ? 0 : depth[bank];
-        while (at < depth[bank] && words[bank][at] != word)
-            at++;
-        if (at < depth[bank])
-            continue;
-        words[bank][depth[bank]++] = word;
-        deepest = (unsigned)larger(deepest, at + 1);
+    if (!shares)
+        return fullest_bank(access, lanes, banks);
+    uint32_t words[SIMTLAB_MAX_LANES];
+    unsigned left = 0;
+    EACH_BIT (lane, lanes)
+        words[left++] = word_of(access, lane);
+    unsigned passes = 0;
+    for (; left; passes++) {
+        uint32_t served[MOST_BANKS];
+        for (unsigned i = 0; i < left; i++)
+            served[words[i] & (banks - 1)] = words[i];
+        unsigned kept = 0;
+        for (unsigned i = 0; i < left; i++) {
+            words[kept] = words[i];
+            kept += served[words[i] & (banks - 1)] != words[i];
+        }
+        left = kept;
     }
-    return deepest;
+    return passes;
+}
+
+// Then no two words can be in one bank.
+static bool is_narrower_than_banks(const Access *access, unsigned banks)
+{
+    const AccessShape *shape = &access->shape;
+    uint64_t start = access->origin_address;
+    return shape->is_known &&
+           (start + shape->highest) / WORD_BYTES - (start + shape->lowest) / WORD_BYTES < banks;
 }
 
 static BankPasses passes_in_pieces(const Coalescer *coalescer, const Access *access,
@@ -56,6 +69,9 @@ static BankPasses passes_in_pieces(const Coalescer *coalescer, const Access *acc
 // accesses are wide, unless its lanes ask for few enough words to go together.
 BankPasses bank_passes(const Coalescer *coalescer, const Access *access, SimtlabLanes lanes)
 {
+    if (coalescer->banks >= coalescer->width && is_narrower_than_banks(access, coalescer->banks) &&
+        class_of(access->instruction) != CLASS_ATOMIC)
+        return (BankPasses){1, 0};
     unsigned words = (unsigned)divide_up(access->bytes, WORD_BYTES);
     unsigned fewest = (unsigned)smaller(coalescer->banks / words, coalescer->width);
     for (unsigned together = coalescer->width;

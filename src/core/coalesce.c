@@ -61,37 +61,27 @@ static bool is_in_order(const Access *access, SimtlabLanes lanes, unsigned toget
     return access->bytes >= 4 && start % ((uint64_t)together * access->bytes) == 0;
 }
 
-// A whole row of lanes covers whole sectors, in order.
-static bool is_contiguous(const Access *access)
-{
-    uint64_t start = access->address[0];
-    uint64_t differences = 0;
-    if (access->bytes > SECTOR_BYTES || start % SECTOR_BYTES ||
-        access->address[1] != start + access->bytes)
-        return false;
-    for (size_t strip = 0; strip < row_lanes(access->warp); strip += STRIP_LANES) {
-        const uint64_t *address = access->address + strip;
-        differences |= address[0] - start - strip * access->bytes;
-        for (unsigned lane = 1; lane < STRIP_LANES; lane++)
-            differences |= address[lane] - address[lane - 1] - access->bytes;
-    }
-    return !differences;
-}
-
-static void add_contiguous(const Access *access, Transactions *transactions)
+// The lanes' bytes follow one another, and so can be taken a sector at a time.
+static void add_run(const Access *access, SimtlabLanes lanes, Transactions *transactions)
 {
     Batch batch = new_batch(transactions, SPACE_GLOBAL);
-    unsigned each = SECTOR_BYTES / access->bytes;
-    for (unsigned lane = 0; lane < row_lanes(access->warp); lane += each)
-        add_bytes(&batch, low_bits(each) << lane, access->address[lane], SECTOR_BYTES);
+    unsigned shift = simtlab_first(access->bytes);
+    unsigned lane = simtlab_first(lanes);
+    uint64_t address = access->origin_address + access->shape.lowest + ((uint64_t)lane << shift);
+    for (unsigned end = lane + count_bits(lanes); lane < end;) {
+        unsigned count =
+            (unsigned)smaller((SECTOR_BYTES - address % SECTOR_BYTES) >> shift, end - lane);
+        add_bytes(&batch, low_bits(count) << lane, address, count << shift);
+        lane += count;
+        address += count << shift;
+    }
 }
 
 static void add_global(const Coalescer *coalescer, const Access *access, SimtlabLanes lanes,
                        Transactions *transactions)
 {
-    if (lanes == low_bits(row_lanes(access->warp)) && coalescer->rule != RULE_IN_ORDER &&
-        is_contiguous(access)) {
-        add_contiguous(access, transactions);
+    if (access->shape.in_order && coalescer->rule != RULE_IN_ORDER) {
+        add_run(access, lanes, transactions);
         return;
     }
     bool apart = coalescer->rule == RULE_IN_ORDER && !is_in_order(access, lanes, coalescer->lanes);

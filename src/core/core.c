@@ -267,9 +267,12 @@ static uint64_t next_wake(const Core *core, uint64_t from)
 void core_run(Core *core, uint64_t from, uint64_t until)
 {
     bool steps = core->chip->steps_every_cycle;
+    look_ahead(core, from, until);
+    core->cycles_run = 0;
     uint64_t now = steps ? from : next_wake(core, from);
     for (; now < until && !core->halted; now = steps ? now + 1 : next_wake(core, now + 1)) {
         core->now = now;
+        core->cycles_run++;
         tick(core, steps);
     }
     if (steps)

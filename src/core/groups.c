@@ -48,19 +48,19 @@ static bool gives_way_to_fence(const Group *group, const WarpSlot *warp)
     return false;
 }
 
-static unsigned find_state(const Group *group)
+static inline unsigned find_state(const Group *group, unsigned part_count)
 {
     const Scheduler *scheduler = group->scheduler;
     const SimtlabInstruction *next = &group->instruction->timing;
     uint64_t now = scheduler->core->now;
-    for (unsigned i = 0; i < group->part_count; i++) {
+    for (unsigned i = 0; i < part_count; i++) {
         const WarpSlot *warp = &scheduler->warps[group->parts[i].warp];
         if (warp->warp->at_barrier)
             return STALL_BARRIER;
         if (warp->held_until > now)
             return warp->held_for;
         if ((next->fence && warp->memory_ops > warp->copies) ||
-            warp->fence_awaits > warp->home->strong.done)
+            (warp->fence_awaits && warp->fence_awaits > warp->home->strong.done))
             return STALL_FENCE;
         if (next->unit == SIMTLAB_UNIT_MEMORY && gives_way_to_fence(group, warp))
             return STALL_FENCE;
@@ -69,13 +69,13 @@ static unsigned find_state(const Group *group)
         return STALL_BRANCH;
     if (!group->buffered)
         return STALL_FETCH;
-    for (unsigned i = 0; i < group->part_count; i++) {
+    for (unsigned i = 0; i < part_count; i++) {
         const SimtlabInstruction *writer =
             scheduler->dependencies->blocker(scheduler->dependency_state, group->parts[i], next);
         if (writer)
             return reason_to_wait_for(writer);
     }
-    for (unsigned i = 0; scheduler->core->policies && i < group->part_count; i++)
+    for (unsigned i = 0; scheduler->core->policies && i < part_count; i++)
         if (scheduler->warps[group->parts[i].warp].barred & next->kind)
             return STALL_THROTTLE;
     if (scheduler->stages)
@@ -83,10 +83,12 @@ static unsigned find_state(const Group *group)
     return GROUP_READY + next->unit;
 }
 
-// One function that holds both its halves costs less than a copy of set_state in each caller.
+// One function that holds both its halves costs less than a copy of set_state in each caller. The
+// usual group has one part, and gets code without loops.
 __attribute__((noinline, flatten)) void refresh_group(Group *group)
 {
-    set_state(group, find_state(group));
+    set_state(group,
+              group->part_count == 1 ? find_state(group, 1) : find_state(group, group->part_count));
 }
 
 void refresh_warp(const WarpSlot *warp)

@@ -51,7 +51,7 @@ static void create_scheduler(Core *core, Scheduler *scheduler, unsigned warps)
     const Config *config = core->chip->config;
     Arena *arena = core->chip->arena;
     scheduler->core = core;
-    scheduler->registers = regfile_create(core->chip);
+    scheduler->registers = regfile_create(core->chip, warps);
     scheduler->warp_count = warps;
     scheduler->warps = NEW_ARRAY(arena, WarpSlot, warps);
     for (unsigned i = 0; i < warps; i++) {
@@ -140,8 +140,8 @@ typedef struct {
     MemoryOp *first_op;
 } Issuing;
 
-static Outcome issue_part(Scheduler *scheduler, const Instruction *instruction, SimtlabPart part,
-                          Issuing *issuing)
+__attribute__((always_inline)) static inline Outcome
+issue_part(Scheduler *scheduler, const Instruction *instruction, SimtlabPart part, Issuing *issuing)
 {
     Core *core = scheduler->core;
     WarpSlot *warp = &scheduler->warps[part.warp];
@@ -236,8 +236,7 @@ static void report_issue(const Group *group)
                                       group});
 }
 
-// True if the group may go straight on to its next instruction.
-static bool issue(Group *group)
+__attribute__((always_inline)) static inline bool issue_parts(Group *group, unsigned count)
 {
     Scheduler *scheduler = group->scheduler;
     Core *core = scheduler->core;
@@ -259,7 +258,6 @@ static bool issue(Group *group)
     count_lanes(core, group->threads);
     Outcome outcomes[SIMTLAB_MAX_LANES];
     bool steers = model->lock_step;
-    unsigned count = group->part_count;
     for (unsigned i = 0; i < count; i++) {
         outcomes[i] = issue_part(scheduler, instruction, group->parts[i], &issuing);
         issuing.follows = true;
@@ -277,10 +275,16 @@ static bool issue(Group *group)
     }
     if (!group->buffered)
         scheduler->hungry |= simtlab_bit(group->slot);
-    refresh_parts(scheduler, group->parts, group->part_count);
+    refresh_parts(scheduler, group->parts, count);
     if (model->issued)
         model->issued(scheduler->divergence_state, group->slot);
     return issuing.stall == 0;
+}
+
+// True if the group may go straight on to its next instruction.
+static bool issue(Group *group)
+{
+    return group->part_count == 1 ? issue_parts(group, 1) : issue_parts(group, group->part_count);
 }
 
 // The groups that are ready for the load/store unit, if it has no room for this scheduler's.

@@ -26,6 +26,7 @@ void merge_accesses(const Core *core, MemoryOp *first, Access *merged)
     merged->instruction = own->instruction;
     merged->warp = own->warp;
     merged->bytes = own->bytes;
+    merged->shape = (AccessShape){0};
     merged->global = merged->shared = merged->constant = merged->local = merged->remote = 0;
     memcpy(merged->address, own->address, address_bytes(own));
     for (const MemoryOp *op = first; op; op = op->joined) {

@@ -50,7 +50,7 @@ void l1_create(Lsu *lsu)
     lsu->l1 = cache_create(chip->arena, config, &l1_settings, WHOLE_CACHE, chip->counts);
     lsu->watcher = (CacheWatcher){lsu, .replaced = note_replacement};
     if (lsu->l1)
-        cache_watch(lsu->l1, chip->arena, &lsu->watcher);
+        cache_watch(lsu->l1, &lsu->watcher);
     lsu->constants =
         cache_create(chip->arena, config, &constant_settings, WHOLE_CACHE, chip->counts);
     lsu->l1_latency = l1_latency(config);
@@ -131,7 +131,8 @@ static unsigned read_through(Lsu *lsu, MemoryOp *op, const Footprint *footprint,
         count_late_prefetch(lsu);
     if (result.forward)
         warp_send(core, warp, REQUEST_READ,
-                  &(Footprint){.line = footprint->line, .sectors = result.forward}, purpose);
+                  &(Footprint){.line = footprint->line, .sectors = result.forward}, purpose)
+            ->owner = op; // a hint for look_ahead
     write_back_eviction(core, result.eviction);
     op->unfinished += result.status == CACHE_MISS;
     op->write_back.cycle =

@@ -130,6 +130,7 @@ MemoryOp *lsu_new_op(Lsu *lsu, Access **access)
     op->joined = NULL;
     op->address_wait = 0;
     op->access.joined = NULL;
+    op->access.shape = (AccessShape){0};
     *access = &op->access;
     return op;
 }
@@ -306,6 +307,8 @@ static void plan(Lsu *lsu, MemoryOp *op)
         if (part->access.remote)
             send_remote_lanes(core, part);
     }
+    for (unsigned i = 1; lsu->l1 && i < lsu->transactions.count; i++)
+        cache_expect(lsu->l1, lsu->transactions.items[i].footprint.line);
     lsu->passes = passes_through_l1(lsu, access);
     if (lsu->transactions.count)
         count_traffic(lsu, access);

@@ -64,9 +64,7 @@ struct Lsu {
     unsigned fetch_with; // the sectors that any miss brings
     WritePolicy global_writes, local_writes;
     bool write_allocate, partial_allocate, keeps_global_loads, posts_writes;
-    Request *strong[STRONG_BUCKETS]; // in flight, by line
     unsigned strong_count;
-    Transactions transactions;
     PageFault fault;
     struct PastRead *past_reads; // only when profiling
 
@@ -76,6 +74,9 @@ struct Lsu {
     unsigned deferred;
     bool is_routed;      // by some mechanism
     bool deferred_first; // the queue had the L1 last; they take turns, so that neither starves
+
+    Request *strong[STRONG_BUCKETS]; // in flight, by line
+    Transactions transactions;
 };
 
 // Not a load, nor a cp.async.

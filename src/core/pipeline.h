@@ -38,22 +38,24 @@ typedef struct {
     uint64_t started;
 } BlockSlot;
 
-// A place for one warp.
+// A place for one warp. In this and the structures that follow, what every instruction needs comes
+// first, to share lines of the host's cache.
 struct WarpSlot {
-    Warp *warp;
+    _Alignas(HOST_LINE) Warp *warp;
     Scheduler *scheduler;
     BlockSlot *home;
+    SimtlabSlots groups; // that it has lanes in
+    uint64_t held_until;
+    uint64_t fence_awaits;  // its block's strong accesses up to this number
     unsigned number, index; // within its scheduler, and within its core
+    unsigned memory_ops;    // in flight
+    uint8_t held_for;       // a Stall
     uint8_t barred;         // the kinds of instruction that a throttle keeps from it
     bool has_left;
-    SimtlabSlots groups; // that it has lanes in
-    unsigned memory_ops; // in flight
-    unsigned copies;     // those of them that no fence waits for
+
+    unsigned copies; // those of its memory operations that no fence waits for
     WarpCopies *copy_groups;
-    uint64_t age, owner; // the second marks its lines in the L1
-    uint64_t held_until;
-    Stall held_for;
-    uint64_t fence_awaits; // its block's strong accesses up to this number
+    uint64_t age, owner;   // the second marks its lines in the L1
     SimtlabLanes *unready; // by register; kept only under sim.check
 };
 
@@ -61,16 +63,18 @@ struct WarpSlot {
 enum { GROUP_READY = STALL_COUNT, GROUP_EMPTY = GROUP_READY + SIMTLAB_UNITS };
 
 typedef struct {
-    Scheduler *scheduler;
+    _Alignas(HOST_LINE) Scheduler *scheduler;
     const Instruction *instruction; // its next
     Kernel *kernel;
-    unsigned slot, state;
-    unsigned buffered; // instructions fetched
-    unsigned part_count, threads;
-    SimtlabPart *parts, only_part, *more_parts;
-    SimtlabLanes lanes;  // of all its parts
-    uint64_t awaited;    // the line of instructions that it last missed
+    SimtlabPart *parts, only_part;
     uint64_t not_before; // when its last jump takes effect
+    uint8_t slot, state;
+    uint8_t buffered; // instructions fetched
+    uint8_t part_count, threads;
+
+    SimtlabPart *more_parts;
+    SimtlabLanes lanes; // of all its parts
+    uint64_t awaited;   // the line of instructions that it last missed
 } Group;
 
 typedef struct {
@@ -144,6 +148,7 @@ struct Core {
     uint64_t latest_launch;  // that it has had a block of
     Scheduler *schedulers;
     unsigned number, scheduler_count;
+    unsigned cycles_run;      // in its latest window
     unsigned first_scheduler; // to choose in each cycle
     uint64_t patience;
     unsigned slot_shift;      // log2 of the cycles between a scheduler's issue slots
@@ -250,6 +255,9 @@ void issue_or_stall(Scheduler *scheduler);
 void write_back(Core *core, Event *event);
 void free_sources(const Event *event);
 
+// look_ahead.c: prepares the host's cache for the core to run.
+void look_ahead(const Core *core, uint64_t from, uint64_t until);
+
 // paths.c
 void count_lanes(Core *core, unsigned lanes);
 void count_branch(const WarpSlot *warp, const Instruction *jump, unsigned ways);
@@ -325,7 +333,7 @@ typedef struct {
     const uint64_t *free; // the cycle from which each is
 } Collectors;
 
-RegisterFile *regfile_create(const Chip *chip);
+RegisterFile *regfile_create(Chip *chip, unsigned warps);
 uint64_t regfile_collector_free(const RegisterFile *file);
 Collectors regfile_collectors(const RegisterFile *file);
 // The one that an instruction issued now would take. There must be one.

@@ -30,22 +30,40 @@ typedef struct {
     unsigned reader;
 } Bank;
 
+typedef uint8_t BankRow[SIMTLAB_REGISTERS];
+
 struct RegisterFile {
     uint64_t collector_free; // the soonest
-    const SimtlabLayoutHooks *layout;
-    unsigned bank_count, port_shift, access_cycles, collector_count;
+    const BankRow *layout;   // by warp
+    unsigned port_shift, access_cycles, collector_count;
     uint64_t *counts, *collectors;
     Bank banks[];
 };
 
-RegisterFile *regfile_create(const Chip *chip)
+// Every register file of a shard shares the one table.
+static const BankRow *tabulate_layout(Chip *chip, unsigned warps, unsigned bank_count)
+{
+    if (chip->register_banks)
+        return chip->register_banks;
+    const SimtlabLayoutHooks *hooks = &config_mechanism(chip->config, &layout)->layout;
+    BankRow *rows = NEW_ARRAY(chip->arena, BankRow, warps);
+    for (unsigned warp = 0; warp < warps; warp++)
+        for (unsigned reg = SIMTLAB_PREDICATES; reg < SIMTLAB_REGISTERS; reg++) {
+            unsigned bank = hooks->bank(warp, reg - SIMTLAB_PREDICATES, bank_count);
+            if (bank >= bank_count)
+                panic("regfile.layout chose bank %u of %u", bank, bank_count);
+            rows[warp][reg] = (uint8_t)bank;
+        }
+    return chip->register_banks = rows;
+}
+
+RegisterFile *regfile_create(Chip *chip, unsigned warps)
 {
     const Config *config = chip->config;
     unsigned bank_count = (unsigned)simtlab_number(config, &banks);
     RegisterFile *file =
         simtlab_allocate(chip->arena, 1, sizeof(RegisterFile) + bank_count * sizeof(Bank));
-    file->layout = &config_mechanism(config, &layout)->layout;
-    file->bank_count = bank_count;
+    file->layout = tabulate_layout(chip, warps, bank_count);
     file->port_shift = simtlab_first(simtlab_number(config, &ports));
     file->access_cycles = (unsigned)simtlab_number(config, &access_cycles);
     file->collector_count = (unsigned)larger(simtlab_number(config, &collectors), 1);
@@ -74,7 +92,7 @@ unsigned regfile_next_collector(const RegisterFile *file, uint64_t now)
 
 unsigned regfile_bank(const RegisterFile *file, unsigned warp, unsigned reg)
 {
-    return file->layout->bank(warp, reg - SIMTLAB_PREDICATES, file->bank_count);
+    return file->layout[warp][reg];
 }
 
 unsigned regfile_access_cycles(const RegisterFile *file)
@@ -93,8 +111,10 @@ static inline uint64_t read_register(RegisterFile *file, unsigned warp, unsigned
     uint64_t turn = larger(bank->read_free, now << file->port_shift);
     uint64_t cycle = turn >> file->port_shift;
     simtlab_count(file->counts, &reads, 1);
-    simtlab_count(file->counts, &read_conflicts, cycle > now);
-    simtlab_count(file->counts, &warp_conflicts, cycle > now && bank->reader != warp);
+    if (cycle > now) {
+        simtlab_count(file->counts, &read_conflicts, 1);
+        simtlab_count(file->counts, &warp_conflicts, bank->reader != warp);
+    }
     bank->read_free = turn + file->access_cycles;
     bank->reader = warp;
     return cycle;

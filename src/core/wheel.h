@@ -65,6 +65,14 @@ static inline Event *wheel_take(Wheel *wheel, uint64_t cycle)
     return events;
 }
 
+// Those that hold anything, of the cycles from one until just before another.
+static inline uint64_t wheel_spokes_between(const Wheel *wheel, uint64_t from, uint64_t until)
+{
+    uint64_t cycles = low_bits((unsigned)(until - from));
+    unsigned start = from % WHEEL_SPOKES;
+    return wheel->occupied & (cycles << start | cycles >> -start % WHEEL_SPOKES);
+}
+
 // The first cycle from `from` on whose spoke holds anything.
 static inline uint64_t wheel_next(const Wheel *wheel, uint64_t from)
 {

@@ -269,14 +269,42 @@ static bool begin_generic(Access *access, SimtlabLanes lanes)
     return true;
 }
 
+// A watch has to hear whether a store changes anything.
+static bool transfer_quickly(const Access *access, SimtlabLanes lanes)
+{
+    const Warp *warp = access->warp;
+    return access->shape.is_known &&
+           (!warp->watch->number || class_of(access->instruction) == CLASS_LOAD) &&
+           warp->grid->shortcuts->transfer(access, lanes);
+}
+
+static bool begin_surveyed(Access *access, SimtlabLanes lanes)
+{
+    const Instruction *instruction = access->instruction;
+    if (!lanes || instruction->op == OP_PREFETCH || instruction->space == SPACE_CONST ||
+        !access->warp->grid->shortcuts->survey(access, lanes))
+        return false;
+    if (access->global) {
+        fetch_line(access->origin + access->shape.lowest);
+        fetch_line(access->origin + access->shape.highest);
+        watch_note_begun(access, lanes);
+    } else if (!transfer_quickly(access, lanes)) {
+        access_transfer_shared(access, lanes, access->warp->block);
+    }
+    return true;
+}
+
 bool access_begin(Warp *warp, const Instruction *instruction, SimtlabLanes lanes, Access *access)
 {
     access->instruction = instruction;
     access->warp = warp;
     access->global = access->shared = access->local = access->constant = access->remote = 0;
-    access->bytes = vector_length(instruction) * TYPE_BITS[instruction->type] / 8;
-    access_find_addresses(warp, instruction, access->address);
+    access->bytes = access_bytes(instruction);
+    access->shape = (AccessShape){0};
     capture_data(access);
+    if (begin_surveyed(access, lanes))
+        return true;
+    access_find_addresses(warp, instruction, access->address);
     return instruction->space == SPACE_GENERIC ? begin_generic(access, lanes)
                                                : begin_in(access, instruction->space, lanes);
 }
@@ -318,10 +346,12 @@ void access_perform(Access *access, SimtlabLanes lanes)
         async_perform(access, lanes);
         return;
     }
-    Places places;
-    find_places(access, SPACE_GLOBAL, lanes, places);
-    access_transfer(access, access->origin ? lanes : lanes & ~lost_lanes(access, lanes, places),
-                    places);
+    if (!transfer_quickly(access, lanes)) {
+        Places places;
+        find_places(access, SPACE_GLOBAL, lanes, places);
+        access_transfer(access, access->origin ? lanes : lanes & ~lost_lanes(access, lanes, places),
+                        places);
+    }
     watch_note_performed(access, lanes);
     INSPECT(access->warp->grid, performed, access, lanes);
 }

@@ -27,19 +27,48 @@ int shuffle_partner(Mode mode, int lane, uint32_t selector, uint32_t bounds)
     return partner <= limit ? partner : -1;
 }
 
+// Those of the lanes that are at the same instruction as the first.
+static SimtlabLanes with_first(const Warp *warp, SimtlabLanes lanes)
+{
+    const Instruction *instruction = warp->waits_at[simtlab_first(lanes)];
+    SimtlabLanes others = 0;
+    EACH_BIT (lane, warp->parked & lanes)
+        others |= (uint64_t)(warp->waits_at[lane] != instruction) << lane;
+    return lanes & ~others;
+}
+
+static void take_offers(Warp *warp, SimtlabLanes lanes, const uint32_t *offered)
+{
+    const Instruction *own = warp->waits_at[simtlab_first(lanes)];
+    const uint32_t *selectors = source_row(warp, &own->sources[1]);
+    const uint32_t *bounds = source_row(warp, &own->sources[2]);
+    uint32_t unwanted[WARP_SIZE];
+    uint32_t *results = own->results[0].kind == OPERAND_REGISTER
+                            ? register_row(warp, own->results[0].index)
+                            : unwanted;
+    Mode mode = own->mode;
+    SimtlabLanes outside = 0;
+    EACH_BIT (lane, lanes) {
+        int partner = shuffle_partner(mode, (int)lane, selectors[lane], bounds[lane]);
+        results[lane] = offered[partner < 0 ? lane : (unsigned)partner];
+        outside |= (uint64_t)(partner < 0) << lane;
+    }
+    set_predicate(warp, &own->results[1], lanes, ~outside);
+}
+
 static void shuffle(Warp *warp, SimtlabLanes lanes)
 {
     // PTX leaves the value of an absent lane undefined. NVIDIA's own reduction sample needs zero.
     uint32_t offered[WARP_SIZE] = {0};
-    EACH_BIT (lane, lanes)
-        offered[lane] = source_row(warp, &warp->waits_at[lane]->sources[0])[lane];
-    EACH_BIT (lane, lanes) {
-        const Instruction *own = warp->waits_at[lane];
-        int partner =
-            shuffle_partner(own->mode, (int)lane, source_row(warp, &own->sources[1])[lane],
-                            source_row(warp, &own->sources[2])[lane]);
-        set_value(warp, &own->results[0], lane, offered[partner < 0 ? lane : (unsigned)partner]);
-        set_predicate(warp, &own->results[1], simtlab_bit(lane), partner < 0 ? 0 : ALL_TRUE);
+    for (SimtlabLanes left = lanes, some; left; left &= ~some) {
+        some = with_first(warp, left);
+        const uint32_t *values = source_row(warp, &warp->waits_at[simtlab_first(left)]->sources[0]);
+        EACH_BIT (lane, some)
+            offered[lane] = values[lane];
+    }
+    for (SimtlabLanes left = lanes, some; left; left &= ~some) {
+        some = with_first(warp, left);
+        take_offers(warp, some, offered);
     }
 }
 
@@ -161,11 +190,16 @@ void collective_retry(Warp *warp, Outcome *outcome)
 
 void collective_arrive(Warp *warp, const Instruction *instruction, Outcome *outcome)
 {
+    SimtlabLanes active = outcome->active;
+    if (active == UINT32_MAX)
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            warp->waits_at[lane] = instruction;
+    else
+        EACH_BIT (lane, active)
+            warp->waits_at[lane] = instruction;
     SimtlabLanes named = 0;
-    EACH_BIT (lane, outcome->active) {
-        warp->waits_at[lane] = instruction;
+    EACH_BIT (lane, active == warp->live ? 0 : active) // only live lanes can be named
         named |= named_lanes(warp, lane);
-    }
     const SimtlabDivergenceHooks *model = warp->steering.hooks;
     if (model->scatters && !names_lanes(instruction)) {
         thread_fault(warp, simtlab_first(outcome->active), instruction, ERROR_REFUSED,

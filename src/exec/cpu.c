@@ -5,10 +5,12 @@ SIMTLAB_CHOICE(cpu, "sim.cpu", "best", "best|baseline|avx2|avx512",
 
 extern Handler *const handlers_baseline[], *const handlers_avx2[], *const handlers_avx512[];
 extern Handler *const handlers_wide[];
+extern const Shortcuts shortcuts_baseline, shortcuts_avx2, shortcuts_avx512, shortcuts_wide;
 
 #ifdef __x86_64__
 static Handler *const *const TABLES[] = {NULL, handlers_baseline, handlers_avx2, handlers_avx512};
-static Shortcut *const SHORTCUTS[] = {NULL, shortcut_baseline, shortcut_avx2, shortcut_avx512};
+static const Shortcuts *const SHORTCUTS[] = {NULL, &shortcuts_baseline, &shortcuts_avx2,
+                                             &shortcuts_avx512};
 
 bool cpu_supports(CpuLevel level)
 {
@@ -20,7 +22,7 @@ bool cpu_supports(CpuLevel level)
 }
 #else
 static Handler *const *const TABLES[CPU_LEVELS] = {NULL, handlers_baseline};
-static Shortcut *const SHORTCUTS[CPU_LEVELS] = {NULL, shortcut_baseline};
+static const Shortcuts *const SHORTCUTS[CPU_LEVELS] = {NULL, &shortcuts_baseline};
 
 bool cpu_supports(CpuLevel level)
 {
@@ -50,7 +52,7 @@ Handler *const *cpu_handlers(const Config *config)
     return lanes_in_row(config) > STRIP_LANES ? handlers_wide : TABLES[chosen_level(config)];
 }
 
-Shortcut *cpu_shortcut(const Config *config)
+const Shortcuts *cpu_shortcuts(const Config *config)
 {
-    return lanes_in_row(config) > STRIP_LANES ? shortcut_wide : SHORTCUTS[chosen_level(config)];
+    return lanes_in_row(config) > STRIP_LANES ? &shortcuts_wide : SHORTCUTS[chosen_level(config)];
 }

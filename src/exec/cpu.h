@@ -9,10 +9,23 @@
 typedef enum { CPU_BEST, CPU_BASELINE, CPU_AVX2, CPU_AVX512, CPU_LEVELS } CpuLevel;
 
 bool cpu_supports(CpuLevel level);
+
 // Does the whole of a plain load or store at once, or else nothing, and says which.
 typedef bool Shortcut(Warp *warp, const Instruction *instruction, SimtlabLanes lanes);
-Shortcut shortcut_baseline, shortcut_avx2, shortcut_avx512, shortcut_wide;
-Shortcut *cpu_shortcut(const Config *config);
+
+struct Access;
+
+// For accesses whose lanes are all aligned and within one piece of memory. Each does nothing, and
+// returns false, if it cannot do all.
+typedef struct Shortcuts {
+    Shortcut *whole;
+    // Finds its addresses, its space, its origin and its shape.
+    bool (*survey)(struct Access *access, SimtlabLanes lanes);
+    // Moves the data of some of a surveyed access's lanes.
+    bool (*transfer)(const struct Access *access, SimtlabLanes lanes);
+} Shortcuts;
+
+const Shortcuts *cpu_shortcuts(const Config *config);
 
 // Indexed by opcode.
 Handler *const *cpu_handlers(const Config *config);

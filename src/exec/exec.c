@@ -100,6 +100,7 @@ static void empty_access(Access *access, Warp *warp, const Instruction *instruct
     access->warp = warp;
     access->global = access->shared = access->local = access->constant = 0;
     access->remote = access->deferred = 0;
+    access->shape = (AccessShape){0};
 }
 
 static void run_family(Warp *warp, const Instruction *instruction, Access *access, Outcome *outcome)

@@ -7,6 +7,14 @@
 // A 128-bit compare and swap has eight rows of data.
 enum { ADDRESS_ROWS = 2, ACCESS_ROWS = ADDRESS_ROWS + 8 };
 
+// Of an access that has been surveyed. All its lanes are global, or all in its block's shared
+// memory.
+typedef struct {
+    bool is_known;
+    bool in_order; // every lane of a row is active, and has the bytes after the last one's
+    uint32_t lowest, highest; // of its lanes' offsets from its origin
+} AccessShape;
+
 // A memory instruction's addresses and data, captured when it issues. Shared, local and constant
 // accesses are performed then; global ones wait for access_perform, and those to another block's
 // shared memory for access_perform_remote.
@@ -17,12 +25,13 @@ typedef struct Access {
     SimtlabLanes global, shared, local, constant, remote;
     SimtlabLanes deferred; // of an asynchronous instruction, those that have more to do
     unsigned bytes;        // for each lane
-    uint8_t *origin;       // the host's copy of `origin_address`, or NULL if lanes span allocations
+    AccessShape shape;
+    uint8_t *origin; // the host's copy of `origin_address`, or NULL if lanes span allocations
     uint64_t origin_address;
     uint64_t hash; // of each of its lanes, if it began during a watch
     // The addresses take the first two rows, and data the rest. See access_size.
     union {
-        uint64_t address[SIMTLAB_MAX_LANES]; // within each lane's space
+        _Alignas(HOST_LINE) uint64_t address[SIMTLAB_MAX_LANES]; // within each lane's space
         uint32_t rows[ACCESS_ROWS * SIMTLAB_MAX_LANES];
     };
 } Access;
@@ -31,6 +40,12 @@ typedef struct Access {
 static inline size_t access_size(size_t lanes)
 {
     return offsetof(Access, rows) + ACCESS_ROWS * lanes * sizeof(uint32_t);
+}
+
+// For each lane.
+static inline unsigned access_bytes(const Instruction *instruction)
+{
+    return vector_length(instruction) * TYPE_BITS[instruction->type] / 8;
 }
 
 static inline size_t address_bytes(const Access *access)

@@ -12,6 +12,8 @@ SIMTLAB_NUMBER(stack_size, "core.stack_size", "4KiB", 0, LARGEST_STACK, "bytes",
 SIMTLAB_POWER_OF_TWO(width, "warp.width", "32", 8, SIMTLAB_MAX_LANES, "lanes",
                      "Threads in a warp. At any but 32, kernels that depend on 32 are refused");
 
+enum { MANY_WARPS = 64 }; // enough to fill a slab
+
 unsigned warp_width(const Config *config)
 {
     return (unsigned)simtlab_number(config, &width);
@@ -24,7 +26,7 @@ unsigned lanes_in_row(const Config *config)
 
 static uint32_t *new_rows(const Grid *grid, size_t count)
 {
-    return NEW_ARRAY(grid->arena, uint32_t, count * grid->row_lanes);
+    return NEW_ARRAY(grid->block_arena, uint32_t, count * grid->row_lanes);
 }
 
 static uint64_t launch_special(const Grid *grid, const Config *config, Special special)
@@ -136,8 +138,10 @@ Grid *grid_create(Arena *arena, const Surroundings *surroundings, const Launch *
     grid->width = warp_width(config);
     grid->row_lanes = lanes_in_row(config);
     grid->handlers = cpu_handlers(config);
+    grid->shortcuts = cpu_shortcuts(config);
     grid->memory = surroundings->memory;
     grid->arena = grid->scratch.arena = arena;
+    grid->block_arena = arena;
     grid->sink = surroundings->sink;
     grid->watch = surroundings->watch;
     grid->block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
@@ -148,6 +152,8 @@ Grid *grid_create(Arena *arena, const Surroundings *surroundings, const Launch *
         (unsigned)round_up(program->local_bytes + (program->recursive ? stack : 0), LOCAL_CHUNK);
     grid->spell = surroundings->spell;
     grid->lenient = simtlab_number(config, &bounds);
+    if (grid->block_count * grid->block_warps >= MANY_WARPS)
+        grid->block_arena = arena_make_busy(arena_create_in(arena));
     shape_clusters(grid);
     spread_constants(grid, config);
     number_threads(grid);
@@ -161,14 +167,14 @@ static void create_block(Grid *grid, Cluster *cluster, unsigned rank)
     block->cluster = cluster;
     block->cluster_rank = rank;
     split_index(rank, grid->cluster_extent, block->index_in_cluster);
-    block->shared = NEW_ARRAY(grid->arena, uint8_t, grid->shared_bytes);
-    block->warps = NEW_ARRAY(grid->arena, Warp, grid->block_warps);
+    block->shared = NEW_ARRAY(grid->block_arena, uint8_t, grid->shared_bytes);
+    block->warps = NEW_ARRAY(grid->block_arena, Warp, grid->block_warps);
     for (unsigned i = 0; i < grid->block_warps; i++) {
         Warp *warp = &block->warps[i];
         warp->registers = new_rows(grid, grid->launch.program->registers);
         warp->constants = grid->constants;
         warp->row_lanes = grid->row_lanes;
-        warp->waits_at = NEW_ARRAY(grid->arena, const Instruction *, grid->width);
+        warp->waits_at = NEW_ARRAY(grid->block_arena, const Instruction *, grid->width);
         warp->lane_histories = NEW_ARRAY(grid->arena, LaneHistory, grid->width);
         warp->local = simtlab_allocate(grid->arena, grid->width, grid->local_bytes);
         warp->grid = grid;
@@ -202,7 +208,7 @@ Cluster *cluster_take(Grid *grid)
         grid->free_clusters = cluster->next_free;
     } else {
         cluster = NEW(grid->arena, Cluster);
-        cluster->blocks = NEW_ARRAY(grid->arena, Block, grid->cluster_size);
+        cluster->blocks = NEW_ARRAY(grid->block_arena, Block, grid->cluster_size);
         for (unsigned rank = 0; rank < grid->cluster_size; rank++)
             create_block(grid, cluster, rank);
     }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/config.h"
+#include "base/host_memory.h"
 #include "exec/clock_spell.h"
 #include "exec/device_memory.h"
 #include "ir/program.h"
@@ -106,23 +107,26 @@ typedef struct {
     unsigned in_flight; // accesses begun during a watch
 } LaneHistory;
 
+// What every instruction needs comes first, to share a line of the host's cache.
 struct Warp {
-    uint32_t *registers, *constants; // rows
-    size_t row_lanes;
-    SimtlabLanes predicates[SIMTLAB_PREDICATES];
+    _Alignas(HOST_LINE) uint32_t *registers;
+    uint32_t *constants; // rows, as those are
     Watch *watch;
     const InstructionSource *source; // its launch's
     Grid *grid;
-    SimtlabLanes live, parked;
-    SimtlabLanes leaders; // one lane of each path that it is in
+    Block *block;
+    SimtlabLanes live;
+    unsigned row_lanes;
     bool at_barrier, faulted;
+    SimtlabLanes predicates[SIMTLAB_PREDICATES];
+    SimtlabLanes parked;
+    SimtlabLanes leaders; // one lane of each path that it is in
     // Global accesses not yet performed: all of them, those begun during a watch, and their hash.
     unsigned in_flight, in_flight_watched;
     uint64_t in_flight_hash;
-    Block *block;
+    Steering steering;
     unsigned index, slot; // in its block, and in its core
     uint8_t *local;       // interleaved by lane, a chunk at a time
-    Steering steering;
     History history;
     LaneHistory *lane_histories;
     // Each lane's last warp-wide instruction, and the lanes that came to the last barrier.
@@ -232,8 +236,9 @@ struct Grid {
     Launch launch;
     const Instruction *code;
     Handler *const *handlers;
+    const struct Shortcuts *shortcuts;
     DeviceMemory *memory;
-    Arena *arena;
+    Arena *arena, *block_arena; // the second is for what running blocks touch all of
     const SimtlabSink *sink;
     unsigned width, row_lanes;
     uint32_t *constants, *thread_ids; // rows

@@ -51,7 +51,7 @@ GridRunner *runner_create(const Config *config, Kernel *kernel, unsigned blocks_
         .divergence = find_mechanism("divergence.model", "barriers"),
         .site = {config, grid->arena, NEW_ARRAY(grid->arena, uint64_t, SIMTLAB_MAX_COUNTERS),
                  .warps = grid->block_warps},
-        .shortcut = grid->inspector ? grid->inspector->shortcut : cpu_shortcut(config),
+        .shortcut = grid->inspector ? grid->inspector->shortcut : grid->shortcuts->whole,
         .cores = (unsigned)simtlab_setting(config, "core.count"),
         .places = NEW_ARRAY(grid->arena, Place, places),
         .place_count = (unsigned)places,

@@ -86,7 +86,7 @@ static uint64_t slots_unaccounted(const Machine *machine)
 
 static Shard *create_shard(const Machine *machine, const Chip *model, unsigned number)
 {
-    Arena *arena = number ? arena_create_in(model->arena) : model->arena;
+    Arena *arena = number ? arena_make_busy(arena_create_in(model->arena)) : model->arena;
     Shard *shard = NEW(arena, Shard);
     shard->chip = *model;
     shard->chip.arena = arena;
@@ -121,7 +121,7 @@ static void create_parts(Machine *machine, const SimtlabSink *sink)
 Machine *machine_create(const MachinePlace *place)
 {
     const Config *config = place->config;
-    Arena *arena = arena_create();
+    Arena *arena = arena_make_busy(arena_create());
     Machine *machine = NEW(arena, Machine);
     Chip model = {
         .arena = arena,

@@ -8,7 +8,8 @@
 #include "gpu/pages.h"
 #include "gpu/system.h"
 
-enum { MAPPED_FROM = 1 << 20 };
+// Huge pages are faster, but one touch costs a whole one, so only this much is given them.
+enum { MAPPED_FROM = 1 << 20, MOST_IN_HUGE_PAGES = 512 << 20 };
 // The simulator has a second view of managed memory, so that only the host touches the first.
 #define SECOND_VIEW ((uint64_t)0x440000000000)
 
@@ -57,6 +58,14 @@ static uint8_t *map_twice(ManagedFile *file, uint64_t address, uint64_t size)
     return second;
 }
 
+static uint64_t device_bytes(const System *system)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < system->gpu_count; i++)
+        sum += system->space.used[i];
+    return sum;
+}
+
 uint8_t *region_bytes_create(System *system, RegionKind kind, uint64_t address, uint64_t size)
 {
     if (kind == REGION_DEVICE && size < MAPPED_FROM)
@@ -64,6 +73,9 @@ uint8_t *region_bytes_create(System *system, RegionKind kind, uint64_t address, 
     size = mapped_size(system, kind, size);
     if (kind == REGION_MANAGED)
         return map_twice(&system->space.managed_file, address, size);
+    if (kind == REGION_DEVICE && size >= HUGE_PAGE &&
+        device_bytes(system) + size <= MOST_IN_HUGE_PAGES)
+        return map_huge(size);
     return map(kind == REGION_PINNED ? address : 0, size, -1, 0);
 }
 

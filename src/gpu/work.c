@@ -171,7 +171,8 @@ void agenda_run(System *system)
 
 bool agenda_is_idle(const Agenda *agenda)
 {
-    return agenda->timers.heap.count == agenda->polling && agenda->vain_polls >= agenda->polling;
+    return mailbox_count(&agenda->timers) == agenda->polling &&
+           agenda->vain_polls >= agenda->polling;
 }
 
 void agenda_cancel(System *system)
@@ -184,6 +185,6 @@ void agenda_cancel(System *system)
         retire(work);
     }
     agenda->first_ready = NULL;
-    agenda->timers.heap.count = 0;
+    mailbox_empty(&agenda->timers);
     agenda->polling = 0;
 }

@@ -4,26 +4,32 @@
 
 #include "memory/pending.h"
 
-enum { NOWHERE = -1 };
+enum { NOWHERE = -1, EMPTY = 0 };
 
 typedef struct {
     uint8_t valid, dirty; // a bit for each sector
-    bool reserved;        // for a fill that is on its way
-    bool has_partial;     // its entry in `written` is in use
+    bool reserved : 1;    // for a fill that is on its way
+    bool has_partial : 1; // its entry in `written` is in use
 } Line;
 
+typedef struct {
+    uint64_t line, owner;
+} Tag;
+
+// A set's summary has a one-byte print of each way's tag, and then its Lines. With 16 ways that is
+// one line of the host's cache, and most misses need no other.
 struct Cache {
     unsigned sets, ways;
     unsigned usable_ways; // the first ones
-    uint64_t *tags;       // a line's number plus one; zero is an empty way
-    Line *lines;
+    unsigned print_bytes, summary_bytes;
+    uint8_t *summaries;
+    Tag *tags;
     uint32_t (*written)[LINE_SECTORS]; // bytes written to sectors that were never fetched
     const SimtlabIndexHooks *index;
     const SimtlabReplacementHooks *replacement;
     void *replacement_state;
     bool reserves, holds_lines, is_observed;
     const CacheWatcher *watcher;
-    uint64_t *owners;
     PendingTable table;
 
     const CacheSettings *settings;
@@ -54,9 +60,10 @@ Cache *cache_create(Arena *arena, const Config *config, const CacheSettings *set
     Cache *cache = NEW(arena, Cache);
     cache->ways = cache->usable_ways = (unsigned)ways;
     cache->sets = (unsigned)(lines / cache->ways);
-    cache->tags = NEW_ARRAY(arena, uint64_t, lines);
-    cache->lines = NEW_ARRAY(arena, Line, lines);
-    cache->written = simtlab_allocate(arena, lines, sizeof *cache->written);
+    cache->print_bytes = (unsigned)round_up(ways, sizeof(uint64_t));
+    cache->summary_bytes = cache->print_bytes + cache->ways * sizeof(Line);
+    cache->summaries = simtlab_allocate(arena, cache->sets, cache->summary_bytes);
+    cache->tags = NEW_ARRAY(arena, Tag, lines);
     cache->index = &config_mechanism(config, settings->index)->index;
     cache->reserves = simtlab_number(config, settings->allocate) == 0;
 
@@ -75,10 +82,9 @@ Cache *cache_create(Arena *arena, const Config *config, const CacheSettings *set
     return cache;
 }
 
-void cache_watch(Cache *cache, Arena *arena, const CacheWatcher *watcher)
+void cache_watch(Cache *cache, const CacheWatcher *watcher)
 {
     cache->watcher = watcher;
-    cache->owners = NEW_ARRAY(arena, uint64_t, (size_t)cache->sets * cache->ways);
 }
 
 CacheShape cache_shape(const Cache *cache)
@@ -99,19 +105,67 @@ static size_t slot_of(const Cache *cache, Place place)
     return (size_t)place.set * cache->ways + (size_t)place.way;
 }
 
-static Line *line_at(const Cache *cache, Place place)
+static uint8_t *prints_of(const Cache *cache, unsigned set)
 {
-    return &cache->lines[slot_of(cache, place)];
+    return cache->summaries + (size_t)set * cache->summary_bytes;
 }
 
-static Place find(const Cache *cache, uint64_t line)
+static Line *line_at(const Cache *cache, Place place)
 {
-    Place place = {cache->index->place(line, cache->sets), 0};
-    const uint64_t *tags = &cache->tags[slot_of(cache, place)];
-    for (; place.way < (int)cache->ways; place.way++)
-        if (tags[place.way] == line + 1)
-            return place;
-    return (Place){place.set, NOWHERE};
+    return (Line *)(prints_of(cache, place.set) + cache->print_bytes) + place.way;
+}
+
+static Tag *tag_at(const Cache *cache, Place place)
+{
+    return &cache->tags[slot_of(cache, place)];
+}
+
+static uint8_t print_of(uint64_t line)
+{
+    return (uint8_t)larger(line * 0xd6e8feb86659fd93U >> 56, EMPTY + 1);
+}
+
+static inline uint64_t ways_printed(const Cache *cache, unsigned set, uint8_t print)
+{
+    const uint8_t *prints = prints_of(cache, set);
+    uint64_t ways = 0;
+    for (unsigned first = 0; first < cache->print_bytes; first += sizeof(uint64_t))
+        ways |= (uint64_t)bytes_equal_to(prints + first, print) << first;
+    return ways;
+}
+
+static inline Place find(const Cache *cache, uint64_t line)
+{
+    unsigned set = cache->index->place(line, cache->sets);
+    EACH_BIT (way, ways_printed(cache, set, print_of(line)))
+        if (tag_at(cache, (Place){set, (int)way})->line == line)
+            return (Place){set, (int)way};
+    return (Place){set, NOWHERE};
+}
+
+static uint64_t empty_ways(const Cache *cache, unsigned set)
+{
+    return ways_printed(cache, set, EMPTY) & low_bits(cache->usable_ways);
+}
+
+// Those that are not usable count too.
+static uint64_t reserved_ways(const Cache *cache, unsigned set)
+{
+    uint64_t reserved = low_bits(cache->ways) & ~low_bits(cache->usable_ways);
+    for (unsigned way = 0; cache->reserves && way < cache->usable_ways; way++)
+        reserved |= (uint64_t)line_at(cache, (Place){set, (int)way})->reserved << way;
+    return reserved;
+}
+
+void cache_expect(const Cache *cache, uint64_t line)
+{
+    fetch_line(prints_of(cache, cache->index->place(line, cache->sets)));
+    fetch_line(pending_bucket(&cache->table, line));
+}
+
+void cache_expect_fill(const Cache *cache, uint64_t line)
+{
+    fetch_line(*pending_bucket(&cache->table, line));
 }
 
 static unsigned valid_at(const Cache *cache, Place place)
@@ -137,15 +191,11 @@ static void observe(const Cache *cache, SimtlabCacheEvent event)
 
 static void tell_watcher(Cache *cache, Place place, uint64_t line, uint64_t owner)
 {
-    size_t slot = slot_of(cache, place);
-    CacheReplacement change = {place.set,
-                               (unsigned)place.way,
-                               cache->tags[slot] != 0,
-                               cache->tags[slot] - 1,
-                               cache->owners[slot],
-                               line,
-                               owner};
-    cache->owners[slot] = owner;
+    const Tag *old = tag_at(cache, place);
+    bool evicts = prints_of(cache, place.set)[place.way] != EMPTY;
+    CacheReplacement change = {
+        place.set, (unsigned)place.way, evicts, evicts ? old->line : NEVER, old->owner, line,
+        owner};
     cache->watcher->replaced(cache->watcher->context, &change);
 }
 
@@ -155,32 +205,37 @@ static void demote(const Cache *cache, Place place)
         cache->replacement->demote(cache->replacement_state, place.set, (unsigned)place.way);
 }
 
-// Takes an empty way, or else a victim's. False if every way is reserved.
+// NOWHERE if every way is reserved.
+static int choose_way(const Cache *cache, unsigned set)
+{
+    uint64_t empty = empty_ways(cache, set);
+    if (empty)
+        return (int)simtlab_first(empty);
+    uint64_t evictable = low_bits(cache->ways) & ~reserved_ways(cache, set);
+    if (!evictable)
+        return NOWHERE;
+    const CacheWatcher *watcher = cache->watcher;
+    if (watcher && watcher->evictable)
+        evictable = watcher->evictable(watcher->context, set, evictable);
+    return (int)checked_victim(cache->replacement->victim(cache->replacement_state, set, evictable),
+                               evictable);
+}
+
+// False if there is no way for it.
 static bool install(Cache *cache, Place *place, uint64_t line, uint64_t owner, Footprint *eviction)
 {
-    size_t first = (size_t)place->set * cache->ways;
-    uint64_t evictable = 0;
-    unsigned way = 0;
-    for (; way < cache->usable_ways && cache->tags[first + way]; way++)
-        evictable |= (uint64_t)!cache->lines[first + way].reserved << way;
-    bool is_full = way == cache->usable_ways;
-    if (is_full && !evictable)
+    place->way = choose_way(cache, place->set);
+    if (place->way == NOWHERE)
         return false;
-    const CacheWatcher *watcher = cache->watcher;
-    if (is_full && watcher && watcher->evictable)
-        evictable = watcher->evictable(watcher->context, place->set, evictable);
-    if (is_full)
-        way = checked_victim(
-            cache->replacement->victim(cache->replacement_state, place->set, evictable), evictable);
-    place->way = (int)way;
-    if (watcher)
+    if (cache->watcher)
         tell_watcher(cache, *place, line, owner);
 
-    eviction->line = cache->tags[first + way] - 1;
-    eviction->sectors = cache->lines[first + way].dirty;
-    cache->tags[first + way] = line + 1;
-    cache->lines[first + way] = (Line){0};
-    cache->replacement->insert(cache->replacement_state, place->set, way);
+    eviction->sectors = line_at(cache, *place)->dirty;
+    eviction->line = eviction->sectors ? tag_at(cache, *place)->line : 0;
+    prints_of(cache, place->set)[place->way] = print_of(line);
+    *tag_at(cache, *place) = (Tag){line, owner};
+    *line_at(cache, *place) = (Line){0};
+    cache->replacement->insert(cache->replacement_state, place->set, (unsigned)place->way);
     cache->holds_lines = true;
     return true;
 }
@@ -204,13 +259,9 @@ static CacheStatus obstacle(const Cache *cache, const Pending *entry, bool needs
 CacheLook cache_look(const Cache *cache, CacheRead read)
 {
     Place place = find(cache, read.line);
-    CacheLook look = {CACHE_HIT, .set = place.set, .way = place.way};
-    size_t first = (size_t)place.set * cache->ways;
-    look.reserved = low_bits(cache->ways) & ~low_bits(cache->usable_ways);
-    for (unsigned way = 0; way < cache->usable_ways; way++) {
-        look.empty |= (uint64_t)!cache->tags[first + way] << way;
-        look.reserved |= (uint64_t)cache->lines[first + way].reserved << way;
-    }
+    CacheLook look = {CACHE_HIT, .set = place.set, .way = place.way,
+                      .empty = empty_ways(cache, place.set),
+                      .reserved = reserved_ways(cache, place.set)};
     if (!(read.sectors & ~valid_at(cache, place)))
         return look;
     const Pending *entry = *find_pending(&cache->table, read.line);
@@ -226,7 +277,7 @@ CacheLook cache_look(const Cache *cache, CacheRead read)
 // Returns the line's owner, and makes it the reader's if it had none.
 static uint64_t claim(Cache *cache, Place place, uint64_t reader)
 {
-    uint64_t *owner = &cache->owners[slot_of(cache, place)];
+    uint64_t *owner = &tag_at(cache, place)->owner;
     uint64_t before = *owner;
     if (!before)
         *owner = reader;
@@ -269,9 +320,9 @@ static CacheStatus miss(Cache *cache, const CacheRead *read, Place place, CacheR
     count_access(cache, read->sectors, result->missed);
     simtlab_count(cache->counts, cache->settings->merged,
                   count_sectors(result->missed & requested));
-    if (cache->owners && place.way != NOWHERE)
+    if (cache->watcher && place.way != NOWHERE)
         claim(cache, place, read->owner);
-    result->late_prefetch = cache->owners && !entry->owner;
+    result->late_prefetch = cache->watcher && !entry->owner;
     if (result->late_prefetch)
         entry->owner = read->owner;
     OBSERVE(cache, read->line, SIMTLAB_CACHE_READ, .sectors = read->sectors,
@@ -289,7 +340,7 @@ CacheResult cache_read(Cache *cache, CacheRead read)
     } else if (read.waiter) {
         touch(cache, place);
         count_access(cache, read.sectors, 0);
-        result.owner = cache->owners ? claim(cache, place, read.owner) : 0;
+        result.owner = cache->watcher ? claim(cache, place, read.owner) : 0;
         OBSERVE(cache, read.line, SIMTLAB_CACHE_READ, .sectors = read.sectors,
                 .brings = read.sectors | read.with, .allocates = true);
     }
@@ -302,19 +353,26 @@ void cache_bypass(Cache *cache, uint64_t line, unsigned sectors)
     OBSERVE(cache, line, SIMTLAB_CACHE_BYPASS, .sectors = sectors);
 }
 
+static uint32_t *written_bytes(Cache *cache, Place place)
+{
+    if (!cache->written)
+        cache->written = simtlab_allocate(
+            cache->table.entries.arena, (size_t)cache->sets * cache->ways, sizeof *cache->written);
+    uint32_t *written = cache->written[slot_of(cache, place)];
+    if (!line_at(cache, place)->has_partial)
+        memset(written, 0, sizeof *cache->written);
+    line_at(cache, place)->has_partial = true;
+    return written;
+}
+
 // A write fetches nothing, so a sector becomes valid only once all its bytes have been written.
 static void write_bytes(Cache *cache, Place place, const Footprint *footprint)
 {
     Line *line = line_at(cache, place);
-    uint32_t *written = cache->written[slot_of(cache, place)];
     EACH_BIT (sector, footprint->sectors & ~line->valid) {
         uint32_t bytes = footprint->bytes[sector];
-        if (bytes != UINT32_MAX) {
-            if (!line->has_partial)
-                memset(written, 0, sizeof *cache->written);
-            line->has_partial = true;
-            bytes = written[sector] |= bytes;
-        }
+        if (bytes != UINT32_MAX)
+            bytes = written_bytes(cache, place)[sector] |= bytes;
         line->valid |= (uint8_t)((bytes == UINT32_MAX) << sector);
     }
 }
@@ -417,8 +475,7 @@ Footprint cache_clean(Cache *cache, uint64_t line, unsigned most_dirty)
         return (Footprint){0};
     place.way = (int)checked_victim(
         cache->replacement->victim(cache->replacement_state, place.set, dirty), dirty);
-    Footprint cleaned = {cache->tags[slot_of(cache, place)] - 1,
-                         .sectors = line_at(cache, place)->dirty};
+    Footprint cleaned = {tag_at(cache, place)->line, .sectors = line_at(cache, place)->dirty};
     line_at(cache, place)->dirty = 0;
     return cleaned;
 }
@@ -461,20 +518,25 @@ void cache_use_ways(Cache *cache, unsigned ways)
     cache->usable_ways = ways;
 }
 
+// True if the line stays.
+static bool invalidate(Cache *cache, Place place, bool keep_dirty)
+{
+    Line *line = line_at(cache, place);
+    line->valid &= line->dirty;
+    if (line->reserved || (keep_dirty && line->dirty))
+        return true;
+    prints_of(cache, place.set)[place.way] = EMPTY;
+    *line = (Line){0};
+    return false;
+}
+
 void cache_invalidate(Cache *cache, bool keep_dirty)
 {
     OBSERVE(cache, .action = keep_dirty ? SIMTLAB_CACHE_DROP_CLEAN : SIMTLAB_CACHE_DROP_ALL);
     if (!cache->holds_lines)
         return;
     cache->holds_lines = false;
-    for (size_t slot = 0; slot < (size_t)cache->sets * cache->ways; slot++) {
-        Line *line = &cache->lines[slot];
-        bool stays = line->reserved || (keep_dirty && line->dirty);
-        cache->holds_lines |= stays;
-        line->valid &= line->dirty;
-        if (!stays) {
-            cache->tags[slot] = 0;
-            *line = (Line){0};
-        }
-    }
+    for (unsigned set = 0; set < cache->sets; set++)
+        EACH_BIT (way, low_bits(cache->ways) & ~ways_printed(cache, set, EMPTY))
+            cache->holds_lines |= invalidate(cache, (Place){set, (int)way}, keep_dirty);
 }

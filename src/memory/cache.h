@@ -115,10 +115,13 @@ typedef enum { WRITE_THROUGH, WRITE_EVICT, WRITE_BACK } WritePolicy;
 typedef void CacheWake(void *context, void *waiter);
 
 // From now on it keeps each line's owner. The watcher must last.
-void cache_watch(Cache *cache, Arena *arena, const CacheWatcher *watcher);
+void cache_watch(Cache *cache, const CacheWatcher *watcher);
 // All zero for no cache.
 CacheShape cache_shape(const Cache *cache);
 const struct PendingTable *cache_pending(const Cache *cache);
+// Hints for the host's cache: the line is soon to be looked up; and, a while after that, filled.
+void cache_expect(const Cache *cache, uint64_t line);
+void cache_expect_fill(const Cache *cache, uint64_t line);
 CacheLook cache_look(const Cache *cache, CacheRead read);
 CacheResult cache_read(Cache *cache, CacheRead read);
 // Counts a read that went past the cache as a miss.

@@ -81,7 +81,7 @@ static inline Time port_next(const Port *port)
 
 static inline Request *port_peek(const Port *port)
 {
-    return port->arriving.heap.items[0].contents;
+    return port->arriving.first->contents;
 }
 
 static inline void port_take(const Crossbar *crossbar, Port *port, unsigned flits)

@@ -160,6 +160,8 @@ void effects_perform(Effects *effects, Team *team, bool has_aliases)
     if (effects->are_held)
         perform_held(effects, team, has_aliases);
     EACH_BIT (offset, effects->occupied) {
+        EACH (effect, effects->cycles[(offset + 1) % LONGEST_WINDOW])
+            fetch_lines(effect->subject, offsetof(Access, address));
         EACH (effect, effects->cycles[offset])
             effect->perform(effect->subject, effect->lanes);
         effects->cycles[offset].count = 0;

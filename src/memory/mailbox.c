@@ -1,34 +1,31 @@
 #include "memory/mailbox.h"
 
+#include <string.h>
+
 static bool before(const Message *a, const Message *b)
 {
     return a->time != b->time ? a->time < b->time : a->source < b->source;
 }
 
-void mailbox_post(Mailbox *mailbox, Message message)
+static void make_room(Mailbox *mailbox)
 {
-    PUSH(mailbox->arena, mailbox->heap, message);
-    Message *heap = mailbox->heap.items;
-    unsigned at = mailbox->heap.count - 1;
-    for (; at > 0 && before(&message, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = message;
-    *mailbox->alarm = smaller(*mailbox->alarm, message.time);
+    size_t count = mailbox_count(mailbox);
+    if (2 * count >= mailbox->capacity)
+        mailbox->room = simtlab_grow(mailbox->arena, NULL, &mailbox->capacity, sizeof(Message));
+    if (count)
+        memmove(mailbox->room, mailbox->first, count * sizeof(Message));
+    mailbox->first = mailbox->room;
+    mailbox->end = mailbox->room + count;
 }
 
-Message mailbox_take(Mailbox *mailbox)
+// Messages come nearly in order, so the place for one is near the end.
+void mailbox_post(Mailbox *mailbox, Message message)
 {
-    Message *heap = mailbox->heap.items;
-    Message first = heap[0];
-    unsigned count = --mailbox->heap.count;
-    unsigned at = 0;
-    for (unsigned child = 1; child < count; child = 2 * at + 1) {
-        child += child + 1 < count && before(&heap[child + 1], &heap[child]);
-        if (!before(&heap[child], &heap[count]))
-            break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = heap[count];
-    return first;
+    if (!mailbox->room || mailbox->end == mailbox->room + mailbox->capacity)
+        make_room(mailbox);
+    Message *place = mailbox->end++;
+    for (; place > mailbox->first && before(&message, place - 1); place--)
+        *place = place[-1];
+    *place = message;
+    *mailbox->alarm = smaller(*mailbox->alarm, message.time);
 }

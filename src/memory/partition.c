@@ -64,10 +64,29 @@ static Time next_tick(Partition *partition, Time from)
                    next_edge(*dram_clock(partition->dram), from));
 }
 
+// Fetches what its slices are about to use, so that the host's cache misses overlap.
+static void look_ahead(const Partition *partition, Time until)
+{
+    const Slice *end = partition->slices + partition->slice_count;
+    for (const Slice *slice = partition->slices; slice < end; slice++) {
+        EACH_DUE(message, &slice->port->arriving, until)
+        fetch_lines(message->contents, sizeof(Request));
+        EACH_DUE(message, &slice->from_dram, until)
+        fetch_line(message->contents);
+    }
+    for (const Slice *slice = partition->slices; slice < end && slice->cache; slice++) {
+        EACH_DUE(message, &slice->port->arriving, until)
+        cache_expect(slice->cache, ((const Request *)message->contents)->slice_line);
+        EACH_DUE(message, &slice->from_dram, until)
+        cache_expect(slice->cache, ((const Transfer *)message->contents)->slice_line);
+    }
+}
+
 void partition_run(Partition *partition, Time from, Time until)
 {
     const Chip *chip = partition->chip;
     bool steps = chip->steps_every_cycle;
+    look_ahead(partition, until);
     Time now = next_tick(partition, from);
     for (; now < until; now = next_tick(partition, now + 1)) {
         partition->now = now;

@@ -21,6 +21,7 @@ typedef struct {
     uint64_t dispatch_latency, words_sent;
     bool steps_every_cycle; // and so checks that sleeping changes nothing
     unsigned gpu;
+    const uint8_t (*register_banks)[SIMTLAB_REGISTERS]; // see regfile.c
     struct Probe *probe; // NULL unless some core's pipeline is to be followed
     struct Core *probed; // that core, while it is one of these
 } Chip;

@@ -13,11 +13,12 @@ typedef struct Waiter {
 typedef struct Pending {
     struct Pending *next; // in its hash bucket
     uint64_t line;
-    unsigned sectors; // requested, and not yet here
-    unsigned waiter_count;
     uint64_t owner;
+    unsigned waiter_count;
+    uint8_t sectors; // requested, and not yet here
     bool at_lru;
-    Waiter *first, *last;
+    Waiter *first;
+    Waiter room; // for the one that it usually has
 } Pending;
 
 typedef struct PendingTable {
@@ -34,10 +35,15 @@ static inline PendingTable pending_table(Arena *arena, unsigned entries, unsigne
         buckets, shift, entries, merges, POOL_OF(arena, Pending), POOL_OF(arena, Waiter)};
 }
 
+static inline Pending **pending_bucket(const PendingTable *table, uint64_t line)
+{
+    return &table->buckets[line * 0x9e3779b97f4a7c15U >> table->bucket_shift];
+}
+
 // The link that holds the line's entry, or where one would go.
 static inline Pending **find_pending(const PendingTable *table, uint64_t line)
 {
-    Pending **link = &table->buckets[line * 0x9e3779b97f4a7c15U >> table->bucket_shift];
+    Pending **link = pending_bucket(table, line);
     while (*link && (*link)->line != line)
         link = &(*link)->next;
     return link;
@@ -45,10 +51,11 @@ static inline Pending **find_pending(const PendingTable *table, uint64_t line)
 
 static inline void add_waiter(PendingTable *table, Pending *entry, void *who, unsigned sectors)
 {
-    Waiter *waiter = pool_take(&table->waiters);
-    *waiter = (Waiter){NULL, who, sectors};
-    *(entry->first ? &entry->last->next : &entry->first) = waiter;
-    entry->last = waiter;
+    Waiter **link = &entry->first;
+    while (*link)
+        link = &(*link)->next;
+    *link = entry->first ? pool_take(&table->waiters) : &entry->room;
+    **link = (Waiter){NULL, who, sectors};
     entry->waiter_count++;
 }
 
@@ -59,14 +66,14 @@ static inline void wake_waiters(PendingTable *table, Pending *entry, unsigned se
         Waiter *waiter = *link;
         waiter->sectors &= ~sectors;
         if (waiter->sectors) {
-            entry->last = waiter;
             link = &waiter->next;
             continue;
         }
         *link = waiter->next;
         entry->waiter_count--;
         wake(context, waiter->waiter);
-        pool_give(&table->waiters, waiter);
+        if (waiter != &entry->room)
+            pool_give(&table->waiters, waiter);
     }
 }
 

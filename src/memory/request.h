@@ -24,19 +24,19 @@ typedef enum { REQUEST_READ, REQUEST_WRITE, REQUEST_ATOMIC } RequestKind;
 typedef struct Request {
     SimtlabRequest public;
     Footprint footprint;
-    RequestKind kind;
+    uint8_t kind;        // a RequestKind
+    uint8_t purpose;     // for the core that sent it
+    uint8_t flits;       // on its present crossing
+    uint8_t repeats;     // the most lanes of an atomic that share one address
+    bool is_far;         // its slice is in the half of the L2 that is not its line's home
+    bool is_for_copy;    // that slice made it, to fetch a line from its twin
     uint64_t slice_line; // the line's number among those of its slice
     DramRow row;
-    unsigned flits;   // on its present crossing
-    unsigned repeats; // the most lanes of an atomic that share one address
-    uint64_t delay;   // in femtoseconds, that translation and the link between halves add to it
-    bool is_far;      // its slice is in the half of the L2 that is not its line's home
-    bool is_for_copy; // that slice made it, to fetch a line from its twin
+    uint64_t delay; // in femtoseconds, that translation and the link between halves add to it
     // A strong access is performed for these lanes when its slice serves it.
     Access *access;
     SimtlabLanes lanes;
     // For the core that sent it.
-    unsigned purpose;
     void *owner;
     struct Request *next;
 } Request;

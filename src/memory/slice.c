@@ -96,7 +96,7 @@ static void adopt_policy(Slice *slice)
     slice->watcher =
         (CacheWatcher){slice, line_replaced, slice->policy->evictable ? evictable_ways : NULL};
     if (slice->policy->inserted || slice->policy->evictable)
-        cache_watch(slice->cache, chip->arena, &slice->watcher);
+        cache_watch(slice->cache, &slice->watcher);
 }
 
 void slices_create(Partition *partition, unsigned number)

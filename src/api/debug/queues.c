@@ -101,24 +101,14 @@ static void show_table(Debugger *debugger, const char *title, const Cache *cache
     }
 }
 
-static int by_time(const void *first, const void *second)
-{
-    const Message *a = first;
-    const Message *b = second;
-    return a->time != b->time ? (a->time > b->time) - (a->time < b->time)
-                              : (a->source > b->source) - (a->source < b->source);
-}
-
 // Returns how many of the core's requests are coming to the port.
 static unsigned show_port(Debugger *debugger, const Core *core, const Port *port, const char *end)
 {
     static const char *const KINDS[] = {"read", "write", "atomic"};
     ARRAY(Message) own = {0};
-    EACH (message, port->arriving.heap)
+    for (const Message *message = port->arriving.first; message != port->arriving.end; message++)
         if (((const Request *)message->contents)->public.core == core->number)
             PUSH(debugger->scratch, own, *message);
-    if (own.count)
-        qsort(own.items, own.count, sizeof(Message), by_time);
     EACH (message, own) {
         const Request *request = message->contents;
         uint64_t cycle = divide_up(message->time, core->chip->periods.core);

@@ -89,13 +89,22 @@ static inline Mask lane_if(bool condition, unsigned lane)
     return -(Mask)condition & LANE_BIT[lane];
 }
 
+// In pieces as wide as those that the next instruction will load, which memcpy's are not.
+static inline void copy_row(void *restrict to, const void *restrict from)
+{
+#ifdef __AVX512F__
+    typedef u32 Piece __attribute__((vector_size(64), aligned(1), may_alias));
+#else
+    typedef u32 Piece __attribute__((vector_size(32), aligned(1), may_alias));
+#endif
+    for (unsigned i = 0; i < sizeof(Row) / sizeof(Piece); i++)
+        ((Piece *)to)[i] = ((const Piece *)from)[i];
+}
+
 static inline void write_row(u32 *restrict row, const u32 *restrict values, SimtlabLanes lanes)
 {
     if (lanes == low_bits(ROW_LANES)) {
-        // In pieces as wide as those that the next instruction will load, which memcpy's are not.
-        typedef u32 Piece __attribute__((vector_size(32), aligned(4), may_alias));
-        for (unsigned i = 0; i < sizeof(Row) / sizeof(Piece); i++)
-            ((Piece *)row)[i] = ((const Piece *)values)[i];
+        copy_row(row, values);
         return;
     }
     EACH_LANE (lane)

@@ -179,17 +179,6 @@ INLINE void add_products(const Eight *a, const Eight *b, unsigned depth,
 
 static const Row ZEROS;
 
-// In whole vectors, unlike memcpy: a load that spans two recent stores has to wait for them.
-INLINE void copy_row(u32 *to, const u32 *from)
-{
-    EightWords *vectors = (EightWords *)to;
-    const EightWords *given = (const EightWords *)from;
-    vectors[0] = given[0];
-    vectors[1] = given[1];
-    vectors[2] = given[2];
-    vectors[3] = given[3];
-}
-
 // The elements `first` and `first` + 1 of each lane's part of C, as floats.
 static void read_pair(const Product *product, unsigned first, Row pair[2])
 {

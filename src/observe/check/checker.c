@@ -154,7 +154,7 @@ Checker *checker_attach(System *system, unsigned extras)
         .width = warp_width(config),
         .lanes_are_independent = model->yields,
         .real_handlers = cpu_handlers(config),
-        .shortcut = cpu_shortcut(config),
+        .shortcut = cpu_shortcuts(config)->whole,
         .pasts = pasts_open(system->arena, warp_width(config)),
         .precedences = POOL_OF(system->arena, Precedence),
         .next_block = 1,

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     uint64_t *counts;
-    uint8_t bank_of[SIMTLAB_REGISTERS];
+    unsigned banks;
     Entry entries[][SIMTLAB_REUSE_PLACES];
 } Reuse;
 
@@ -26,14 +26,15 @@ static void *create(const SimtlabSite *site)
     uint64_t banks = simtlab_setting(site->config, "regfile.banks");
     Reuse *reuse = simtlab_allocate(site->arena, 1, sizeof *reuse + banks * sizeof *reuse->entries);
     reuse->counts = site->counts;
-    for (unsigned reg = 0; reg < SIMTLAB_REGISTERS; reg++)
-        reuse->bank_of[reg] = (uint8_t)(reg % banks);
+    reuse->banks = (unsigned)banks;
     return reuse;
 }
 
 static bool supplies(Reuse *reuse, SimtlabPart part, unsigned reg, unsigned place, bool keeps)
 {
-    Entry *entry = &reuse->entries[reuse->bank_of[reg]][place];
+    Entry *entry = &reuse->entries[reg % reuse->banks][place];
+    if (!entry->lanes && !keeps)
+        return false;
     bool hit = entry->lanes == part.lanes && entry->warp == part.warp && entry->reg == reg;
     *entry = (Entry){keeps ? part.lanes : 0, (uint16_t)part.warp, (uint16_t)reg};
     simtlab_count(reuse->counts, &hits, hit);
