@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-enum { FIRST_CODE = 256, MOST_FLAGS = 32 };
+enum { FIRST_CODE = 256, MOST_FLAGS = 48 };
 
 static _Noreturn void print_help(const Options *options, const CommandFlag *flags)
 {

@@ -35,6 +35,8 @@ typedef struct {
     const char *origin;
 } SweptProgram;
 
+typedef enum { UNDECIDED, ON_THIS_MACHINE, ON_SLURM } Venue;
+
 typedef struct {
     Arena *arena;
     ARRAY(SweptProgram) programs;
@@ -42,9 +44,15 @@ typedef struct {
     Axes settings, arguments;
     Words gpus, plugins, inputs;
     const char *out, *table;
-    unsigned jobs;
+    unsigned jobs; // on Slurm, 0 for no limit
+    unsigned threads;
     double timeout; // seconds, or 0
-    bool retry, list, quiet;
+    bool retry, list, collect, quiet;
+
+    Venue venue;
+    Words sbatch_options;
+    unsigned most_queued; // or 0
+    bool no_wait, cancel;
 } Sweep;
 
 // sweep_options.c: from the command line, and any file that it names.
@@ -72,12 +80,14 @@ typedef struct {
 typedef struct Inputs {
     const Input *input;
     const struct Inputs *next;
+    bool is_compiled_in; // so that a run which is given the compiled file has no need of it
 } Inputs;
 
 typedef struct {
     Arena *arena;
     Names *known;
     const char *out, *table; // never inputs, though they may lie in a folder that is
+    bool compiling;          // what is added meanwhile is compiled in
 } Hasher;
 
 // Adds a file, or all that is in a folder. Anything else adds nothing.
@@ -85,9 +95,14 @@ const Inputs *with_input(Hasher *hasher, const Inputs *inputs, const char *path)
 uint64_t hash_inputs(uint64_t hash, const Inputs *inputs);
 // The path of one that no longer holds what was hashed, or NULL.
 const char *changed_input(const Inputs *inputs);
-// Compiles a .cu file, and adds all that went into it. NULL if it does not compile.
-const Inputs *with_compiled(Hasher *hasher, const Inputs *inputs, const Config *config,
-                            const char *source);
+// A program, and all that went into it.
+typedef struct {
+    const char *compiled; // in the cache, for a .cu file
+    const Inputs *inputs; // NULL if it does not compile
+} Built;
+
+// Compiles a .cu file, and adds to `inputs`.
+Built with_compiled(Hasher *hasher, const Inputs *inputs, const Config *config, const char *source);
 
 // sweep_plan.c
 typedef struct {
@@ -100,17 +115,25 @@ typedef struct {
     const char *config;      // as an INI file
     Words command;
     const char *working_folder;
+    const char *compiled; // if the program is a .cu file
     const Inputs *inputs;
+    const char *in_queue; // "queued" or "running", while Slurm has it
 } Run;
 
 typedef struct {
     const char *simtlab;
-    Words columns; // the parameters that anything sets, then the arguments' names
+    Words libraries; // one for each plug-in
+    Words columns;   // the parameters that anything sets, then the arguments' names
     ARRAY(Run) runs;
 } Plan;
 
 // Refuses a bad key, value, GPU or program.
 Plan list_runs(const Sweep *sweep);
+
+typedef ARRAY(const Run *) Runs;
+
+// Those that are neither finished nor in a queue. Rows that differ only in name share one run.
+Runs runs_to_do(const Sweep *sweep, const Plan *plan);
 
 // sweep_run.c
 typedef struct {
@@ -125,11 +148,21 @@ bool is_finished(const Sweep *sweep, const Run *run);
 bool is_success(const char *status);
 // Does the run and records its outcome, unless it has one. Call it in a process of its own.
 void do_run(const Sweep *sweep, const Plan *plan, const Run *run);
+// For a run whose process was lost. Does nothing if it has finished, or is being done again.
+void record_killed(const Sweep *sweep, const Run *run, const char *message);
+// Waits until no other process holds it, and returns a descriptor to close. Without `wait`, returns
+// -1 instead of waiting.
+int take_lock(Arena *arena, const char *folder, bool wait);
 // Holds back SIGCHLD and the signals that stop a sweep, for sigwaitinfo, and returns them.
 sigset_t hold_signals(sigset_t *before);
 
 // sweep_jobs.c: does the unfinished runs on this machine. Returns the signal that stopped it, or 0.
 int do_runs(const Sweep *sweep, const Plan *plan, unsigned *started);
+
+// sweep_slurm.c: does them as job arrays, in the same way.
+int do_runs_on_slurm(const Sweep *sweep, Plan *plan, unsigned *started);
+// Marks the runs that Slurm has, records those whose jobs have died, and carries out --cancel.
+void look_at_slurm(const Sweep *sweep, Plan *plan);
 
 // sweep_table.c: writes the CSV.
 void collect_runs(const Sweep *sweep, const Plan *plan);

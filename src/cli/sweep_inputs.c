@@ -53,19 +53,19 @@ static uint64_t stamp_of(const char *path)
         (uint64_t)status.st_ctim.tv_nsec);
 }
 
-static const Inputs *link_input(Arena *arena, const Inputs *inputs, const Input *input)
+static const Inputs *link_input(Hasher *hasher, const Inputs *inputs, const Input *input)
 {
-    Inputs *longer = NEW(arena, Inputs);
-    *longer = (Inputs){input, inputs};
+    Inputs *longer = NEW(hasher->arena, Inputs);
+    *longer = (Inputs){input, inputs, hasher->compiling};
     return longer;
 }
 
 // Text has no path, so it never changes.
-static const Inputs *with_text(Arena *arena, const Inputs *inputs, const char *text)
+static const Inputs *with_text(Hasher *hasher, const Inputs *inputs, const char *text)
 {
-    Input *input = NEW(arena, Input);
+    Input *input = NEW(hasher->arena, Input);
     input->contents = mix_text(0, text);
-    return link_input(arena, inputs, input);
+    return link_input(hasher, inputs, input);
 }
 
 static const Inputs *with_file(Hasher *hasher, const Inputs *inputs, const char *path)
@@ -78,7 +78,7 @@ static const Inputs *with_file(Hasher *hasher, const Inputs *inputs, const char 
         input->contents = hash_contents(path);
         names_set(hasher->known, path, strlen(path), input);
     }
-    return link_input(hasher->arena, inputs, input);
+    return link_input(hasher, inputs, input);
 }
 
 static bool same_file(const struct stat *status, const char *path)
@@ -98,7 +98,7 @@ static const Inputs *with_tree(Hasher *hasher, const Inputs *inputs, const char 
         refuse("%s is an input of this sweep, and holds over %d files; name a smaller folder", root,
                MOST_IN_FOLDER);
     if (S_ISREG(status.st_mode))
-        return with_file(hasher, with_text(hasher->arena, inputs, path + strlen(root)), path);
+        return with_file(hasher, with_text(hasher, inputs, path + strlen(root)), path);
     if (!S_ISDIR(status.st_mode) || same_file(&status, hasher->out))
         return inputs;
     struct dirent **entries = NULL;
@@ -158,20 +158,23 @@ static const char *compile_apart(Arena *arena, const Config *config, const char 
 }
 
 // nvcc puts temporary names in what it makes, so it is the sources that identify a program.
-const Inputs *with_compiled(Hasher *hasher, const Inputs *inputs, const Config *config,
-                            const char *source)
+Built with_compiled(Hasher *hasher, const Inputs *inputs, const Config *config, const char *source)
 {
     static const char *const VARIABLES[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS",
                                             "NVCC_CCBIN"};
+    hasher->compiling = true;
     inputs = with_input(hasher, inputs, source);
     const char *program = compile_apart(hasher->arena, config, source);
-    if (!program)
-        return NULL;
+    if (!program) {
+        hasher->compiling = false;
+        return (Built){0};
+    }
     Words sources = rule_prerequisites(hasher->arena, arena_format(hasher->arena, "%s.d", program));
     PUSH(hasher->arena, sources, find_nvcc(hasher->arena));
     EACH (path, sources)
         inputs = with_input(hasher, inputs, *path);
     for (unsigned i = 0; i < COUNT_OF(VARIABLES); i++)
-        inputs = with_text(hasher->arena, inputs, getenv(VARIABLES[i]));
-    return inputs;
+        inputs = with_text(hasher, inputs, getenv(VARIABLES[i]));
+    hasher->compiling = false;
+    return (Built){program, inputs};
 }

@@ -11,26 +11,13 @@
 typedef struct {
     const Sweep *sweep;
     const Plan *plan;
-    ARRAY(const Run *) waiting;
+    Runs waiting;
     ARRAY(pid_t) workers;
     unsigned started, ended;
     double since;
     sigset_t usual;
     bool shows_progress, broken;
 } Jobs;
-
-// Rows that differ only in name share one run.
-static void find_waiting(Jobs *jobs)
-{
-    Names *seen = names_create(jobs->sweep->arena);
-    EACH (run, jobs->plan->runs) {
-        if (!run->id || names_find(seen, run->id, strlen(run->id)))
-            continue;
-        names_set(seen, run->id, strlen(run->id), run);
-        if (!is_finished(jobs->sweep, run))
-            PUSH(jobs->sweep->arena, jobs->waiting, run);
-    }
-}
 
 // A worker has a process group of its own and hears of the sweep's death, so that it can end its
 // run even when the sweep and its whole group are killed.
@@ -81,9 +68,8 @@ static void show_progress(const Jobs *jobs)
 
 int do_runs(const Sweep *sweep, const Plan *plan, unsigned *started)
 {
-    Jobs jobs = {sweep, plan, .since = host_seconds(),
+    Jobs jobs = {sweep, plan, runs_to_do(sweep, plan), .since = host_seconds(),
                  .shows_progress = !sweep->quiet && isatty(STDERR_FILENO)};
-    find_waiting(&jobs);
     sigset_t held = hold_signals(&jobs.usual);
     int stopped_by = 0;
     for (;;) {

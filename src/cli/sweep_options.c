@@ -8,11 +8,12 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/bits.h"
 #include "base/ini_file.h"
 #include "base/text.h"
-#include "cli/sweep.h"
+#include "cli/sweep_slurm.h"
 
-enum { SWEEP_FORMAT = 1, MOST_JOBS = 4096, LONGEST_TIMEOUT = 1000000000 };
+enum { SWEEP_FORMAT = 1, MOST_JOBS = 4096, MOST_QUEUED = 1000000, LONGEST_TIMEOUT = 1000000000 };
 
 typedef enum {
     PROGRAM,
@@ -22,16 +23,31 @@ typedef enum {
     VARY,
     PLUGIN,
     INPUT,
+    SBATCH,
+    // A file cannot repeat these.
     FUNCTIONAL,
+    SAMPLE,
+    TIME_KERNELS,
     MAX_CYCLES,
     TIMEOUT,
     JOBS,
+    THREADS,
     OUT,
     CSV,
+    SLURM,
+    PARTITION,
+    TIME,
+    MEMORY,
+    ACCOUNT,
+    MAX_QUEUED,
     // A file cannot give these.
+    NO_WAIT,
+    CANCEL,
+    LOCAL,
     FROM_FILE,
     RETRY,
     LIST,
+    COLLECT,
     QUIET,
     SWEEP_FLAG_COUNT
 } SweepFlag;
@@ -45,9 +61,23 @@ static const CommandFlag FLAGS[SWEEP_FLAG_COUNT + 1] = {
     [PLUGIN] = {"plugin", "FILE", "Load a mechanism of your own; repeatable"},
     [INPUT] = {"input", "PATH", "Something that programs read, but no argument names"},
     [FUNCTIONAL] = {"functional", NULL, "Results and instruction counts only"},
+    [SAMPLE] = {"sample", NULL, "Time some launches and blocks, and estimate the rest"},
+    [TIME_KERNELS] = {"time-kernels", "LIST", "Time only these, by name or launch number"},
     [MAX_CYCLES] = {"max-cycles", "N", "Stop each run there, keeping the statistics"},
     [TIMEOUT] = {"timeout", "SECONDS", "End any run that takes longer"},
-    [JOBS] = {"jobs", "N", "Runs at once (default: one for each processor)"},
+    [JOBS] = {"jobs", "N", "Runs at once (default: to fill the processors; on Slurm, any number)"},
+    [THREADS] = {"threads", "N", "Host threads for each run (default 1)"},
+    [SLURM] = {"slurm", NULL, "Do the runs as Slurm job arrays; any option for Slurm implies it"},
+    [SBATCH] = {"sbatch", "'OPTIONS'", "For Slurm: any of sbatch's options; repeatable"},
+    [PARTITION] = {"partition", "NAME", "For Slurm, as in sbatch"},
+    [TIME] = {"time", "H:MM:SS", "For Slurm: each run's time limit"},
+    [MEMORY] = {"mem", "SIZE", "For Slurm: each run's memory, such as 4G"},
+    [ACCOUNT] = {"account", "NAME", "For Slurm, as in sbatch"},
+    [MAX_QUEUED] = {"max-queued", "N", "For Slurm: the most jobs that you may have in its queue"},
+    [NO_WAIT] = {"no-wait", NULL, "For Slurm: submit, and leave"},
+    [CANCEL] = {"cancel", NULL, "For Slurm: cancel this sweep's jobs"},
+    [LOCAL] = {"local", NULL, "Run on this machine, whatever the file says"},
+    [COLLECT] = {"collect", NULL, "Write the table of what has finished, and start nothing"},
     [OUT] = {"out", "DIR", "Where results are kept (default sweep)"},
     [CSV] = {"csv", "FILE", "The table (default DIR/" SWEEP_TABLE ")"},
     [FROM_FILE] = {"file", "FILE", "A sweep file, if its name does not end in .ini"},
@@ -97,12 +127,43 @@ static double read_timeout(const char *value, Place place)
     return seconds;
 }
 
-static unsigned read_jobs(const char *value, Place place)
+static unsigned read_count(SweepFlag flag, const char *value, unsigned most, Place place)
 {
-    uint64_t jobs;
-    if (!parse_quantity(value, &jobs) || jobs < 1 || jobs > MOST_JOBS)
-        refuse("%sjobs must be from 1 to %d, not '%s'", place.origin, MOST_JOBS, value);
-    return (unsigned)jobs;
+    uint64_t count;
+    if (!parse_quantity(value, &count) || count < 1 || count > most)
+        refuse("%s%s must be from 1 to %u, not '%s'", place.origin, FLAGS[flag].name, most, value);
+    return (unsigned)count;
+}
+
+static Venue read_venue(const char *value, Place place)
+{
+    static const char *const SPELLINGS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (unsigned i = 0; i < COUNT_OF(SPELLINGS); i++)
+        if (strcasecmp(value, SPELLINGS[i]) == 0)
+            return i % 2 ? ON_SLURM : ON_THIS_MACHINE;
+    refuse("%sslurm is true or false, not '%s'", place.origin, value);
+}
+
+static void add_sbatch_options(Sweep *sweep, SweepFlag flag, const char *value, Place place)
+{
+    Arena *arena = sweep->arena;
+    if (!*value)
+        refuse("%s%s needs a value", place.origin, FLAGS[flag].name);
+    Words options = {0};
+    if (flag == SBATCH)
+        options = split_command(arena, value, place.origin);
+    else
+        PUSH(arena, options, arena_format(arena, "--%s=%s", FLAGS[flag].name, value));
+    check_sbatch_options(options, place.origin);
+    EACH (option, options)
+        PUSH(arena, sweep->sbatch_options, *option);
+}
+
+// Its commas are within one value.
+static void add_timed_kernels(Sweep *sweep, const char *list, Place place)
+{
+    add_axis(sweep->arena, &sweep->settings, "sim.timed_kernels=*", place.origin);
+    sweep->settings.items[sweep->settings.count - 1].values.items[0] = list;
 }
 
 static const char *read_path(Arena *arena, SweepFlag flag, const char *value, Place place)
@@ -137,6 +198,12 @@ static void apply(Sweep *sweep, SweepFlag flag, const char *value, Place place)
     case FUNCTIONAL:
         apply(sweep, SET, arena_format(arena, "sim.functional=%s", value), place);
         break;
+    case SAMPLE:
+        apply(sweep, SET, arena_format(arena, "sim.sample=%s", value), place);
+        break;
+    case TIME_KERNELS:
+        add_timed_kernels(sweep, value, place);
+        break;
     case MAX_CYCLES:
         if (strcmp(value, "0") == 0 || strchr(value, ','))
             refuse("%smax-cycles is one number, at least 1, not '%s'", place.origin, value);
@@ -156,9 +223,28 @@ static void apply(Sweep *sweep, SweepFlag flag, const char *value, Place place)
         sweep->timeout = read_timeout(value, place);
         break;
     case JOBS:
-        sweep->jobs = read_jobs(value, place);
+    case THREADS:
+        *(flag == JOBS ? &sweep->jobs : &sweep->threads) =
+            read_count(flag, value, MOST_JOBS, place);
+        break;
+    case MAX_QUEUED:
+        sweep->most_queued = read_count(flag, value, MOST_QUEUED, place);
+        break;
+    case SLURM:
+    case LOCAL:
+        sweep->venue = flag == SLURM ? read_venue(value, place) : ON_THIS_MACHINE;
+        break;
+    case SBATCH:
+    case PARTITION:
+    case TIME:
+    case MEMORY:
+    case ACCOUNT:
+        add_sbatch_options(sweep, flag, value, place);
         break;
     default:
+        sweep->no_wait |= flag == NO_WAIT;
+        sweep->cancel |= flag == CANCEL;
+        sweep->collect |= flag == COLLECT || flag == CANCEL;
         sweep->retry |= flag == RETRY;
         sweep->list |= flag == LIST;
         sweep->quiet |= flag == QUIET;
@@ -170,7 +256,7 @@ static void apply_key(Sweep *sweep, const IniEntry *entry, Place place, unsigned
 {
     const char *key = replace_all(sweep->arena, entry->name, "_", "-");
     Nearest nearest = {.word = key};
-    for (SweepFlag flag = 0; flag < FROM_FILE; flag++) {
+    for (SweepFlag flag = 0; flag < NO_WAIT; flag++) {
         nearest_consider(&nearest, FLAGS[flag].name);
         if (strcasecmp(key, FLAGS[flag].name) != 0)
             continue;
@@ -249,7 +335,8 @@ static Axes overridden(Arena *arena, Axes axes, Axes overrides)
     return axes;
 }
 
-// Flags replace what the file says of the same thing. Plug-ins and inputs add up.
+// Flags replace what the file says of the same thing. Plug-ins and inputs add up. So do sbatch's
+// options, of which it takes the last.
 static void fill_in(Sweep *sweep, const Sweep *file)
 {
     if (!sweep->programs.count)
@@ -265,6 +352,13 @@ static void fill_in(Sweep *sweep, const Sweep *file)
             PUSH(sweep->arena, sweep->plugins, *plugin);
     EACH (input, file->inputs)
         PUSH(sweep->arena, sweep->inputs, *input);
+    Words sbatch_options = file->sbatch_options;
+    EACH (option, sweep->sbatch_options)
+        PUSH(sweep->arena, sbatch_options, *option);
+    sweep->sbatch_options = sbatch_options;
+    sweep->venue = sweep->venue ? sweep->venue : file->venue;
+    sweep->most_queued = sweep->most_queued ? sweep->most_queued : file->most_queued;
+    sweep->threads = sweep->threads ? sweep->threads : file->threads;
     sweep->out = sweep->out ? sweep->out : file->out;
     sweep->table = sweep->table ? sweep->table : file->table;
     sweep->jobs = sweep->jobs ? sweep->jobs : file->jobs;
@@ -274,9 +368,12 @@ static void fill_in(Sweep *sweep, const Sweep *file)
 static void fill_in_defaults(Sweep *sweep, const char *here)
 {
     cpu_set_t processors;
-    if (!sweep->jobs)
-        sweep->jobs =
-            sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
+    unsigned usable =
+        sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
+    if (!sweep->threads)
+        sweep->threads = 1;
+    if (!sweep->jobs && sweep->venue != ON_SLURM)
+        sweep->jobs = larger(usable / sweep->threads, 1);
     if (!sweep->gpus.count)
         PUSH(sweep->arena, sweep->gpus, DEFAULT_GPU);
     if (!sweep->variants.count)
@@ -313,6 +410,13 @@ Sweep read_sweep(Options *options)
         PUSH(arena, command, *options->rest++);
     if (command.count)
         add_program(&sweep, NULL, command, place.folder, "");
+    if (!sweep.venue &&
+        (sweep.sbatch_options.count || sweep.most_queued || sweep.no_wait || sweep.cancel))
+        sweep.venue = ON_SLURM;
+    if (sweep.venue != ON_SLURM && (sweep.no_wait || sweep.cancel))
+        refuse("--no-wait and --cancel are for Slurm, so cannot go with --local");
+    if (sweep.list && sweep.cancel)
+        refuse("give --list or --cancel, not both");
     if (files.count > 1)
         refuse("a sweep takes one file, not both %s and %s", files.items[0], files.items[1]);
     if (files.count) {

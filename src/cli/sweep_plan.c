@@ -120,8 +120,7 @@ static const char *locate(Arena *arena, const SweptProgram *program, const char 
     return beside;
 }
 
-// NULL if it does not compile.
-static const Inputs *program_inputs(Planner *planner, const Config *config, const char *path)
+static Built build_program(Planner *planner, const Config *config, const char *path)
 {
     Arena *arena = planner->sweep->arena;
     if (is_trace_name(path)) {
@@ -129,19 +128,19 @@ static const Inputs *program_inputs(Planner *planner, const Config *config, cons
         Words files = trace_inputs(arena, path);
         EACH (file, files)
             inputs = with_input(&planner->hasher, inputs, *file);
-        return inputs;
+        return (Built){.inputs = inputs};
     }
     if (!has_suffix(path, ".cu"))
-        return with_input(&planner->hasher, planner->shared, path);
+        return (Built){.inputs = with_input(&planner->hasher, planner->shared, path)};
     const char *key =
         arena_format(arena, "%" PRIu64 " %s", simtlab_setting(config, "gpu.architecture"), path);
-    Inputs *known = names_find(planner->compiled, key, strlen(key));
+    Built *known = names_find(planner->compiled, key, strlen(key));
     if (!known) {
-        known = NEW(arena, Inputs);
-        known->next = with_compiled(&planner->hasher, planner->shared, config, path);
+        known = NEW(arena, Built);
+        *known = with_compiled(&planner->hasher, planner->shared, config, path);
         names_set(planner->compiled, key, strlen(key), known);
     }
-    return known->next;
+    return *known;
 }
 
 // An argument may be a file's name, or end with one: --in=FILE, u8[]=@FILE.
@@ -173,7 +172,9 @@ static const char *config_as_text(Arena *arena, const Config *config)
 static void identify(Planner *planner, Run *run, const Config *config, const char *path)
 {
     Arena *arena = planner->sweep->arena;
-    run->inputs = program_inputs(planner, config, path);
+    Built built = build_program(planner, config, path);
+    run->compiled = built.compiled;
+    run->inputs = built.inputs;
     if (!run->inputs) {
         run->status = "failed";
         run->problem = arena_format(arena, "cannot compile %s", run->command.items[0]);
@@ -298,9 +299,12 @@ static void hash_shared_inputs(Planner *planner)
 static void load_plugins(Planner *planner)
 {
     EACH (file, planner->sweep->plugins) {
+        planner->hasher.compiling = has_suffix(*file, ".c");
         planner->shared = with_input(&planner->hasher, planner->shared, *file);
         const char *library = plugin_library(planner->sweep->arena, *file);
         planner->shared = with_input(&planner->hasher, planner->shared, library);
+        planner->hasher.compiling = false;
+        PUSH(planner->sweep->arena, planner->plan.libraries, library);
         Error error;
         if (!plugin_load(*file, library, &error))
             refuse("%s", error.message);
@@ -311,7 +315,7 @@ Plan list_runs(const Sweep *sweep)
 {
     Arena *arena = sweep->arena;
     Planner planner = {.sweep = sweep,
-                       .hasher = {arena, names_create(arena), sweep->out, sweep->table},
+                       .hasher = {arena, names_create(arena), sweep->out, .table = sweep->table},
                        .compiled = names_create(arena)};
     load_plugins(&planner);
     check_settings(&planner, sweep->settings);
@@ -330,4 +334,18 @@ Plan list_runs(const Sweep *sweep)
             EACH (variant, sweep->variants)
                 add_runs(&planner, program, gpu, variant);
     return planner.plan;
+}
+
+Runs runs_to_do(const Sweep *sweep, const Plan *plan)
+{
+    Runs runs = {0};
+    Names *seen = names_create(sweep->arena);
+    EACH (run, plan->runs) {
+        if (!run->id || run->in_queue || names_find(seen, run->id, strlen(run->id)))
+            continue;
+        names_set(seen, run->id, strlen(run->id), run);
+        if (!is_finished(sweep, run))
+            PUSH(sweep->arena, runs, run);
+    }
+    return runs;
 }

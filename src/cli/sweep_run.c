@@ -2,6 +2,7 @@
 // outcome.json, without which the others count for nothing.
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #include "cli/sweep.h"
 
 enum { GRACE_SECONDS = 2, LONGEST_MESSAGE = 300, SIGNAL_BASE = 128 };
+static const struct timespec SLURMS_SIGNALS_APART = {.tv_nsec = 250000000};
 
 static const int STOPPING[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
@@ -45,6 +47,8 @@ RunOutcome read_outcome(Arena *arena, const Sweep *sweep, const Run *run)
     if (run->status)
         return (RunOutcome){run->status, run->problem, .finished = true};
     RunOutcome outcome = {"pending", "", .finished = false};
+    if (run->in_queue)
+        return outcome; // whatever an earlier attempt left
     json_t *record = json_load_file(path_from(arena, run->folder, "outcome.json"), 0, NULL);
     const char *status;
     const char *message;
@@ -93,6 +97,7 @@ static Words command_of(const Sweep *sweep, const Plan *plan, const Run *run)
     Words words = {0};
     for (unsigned i = 0; i < COUNT_OF(start); i++)
         PUSH(arena, words, start[i]);
+    PUSH(arena, words, arena_format(arena, "--threads=%u", sweep->threads));
     EACH (plugin, sweep->plugins)
         PUSH(arena, words, arena_format(arena, "--plugin=%s", *plugin));
     PUSH(arena, words, "--");
@@ -143,6 +148,14 @@ static Wait wait_for(pid_t child, const sigset_t *held, double seconds)
         if (number > 0 && number != SIGCHLD)
             return TOLD_TO_STOP;
     }
+}
+
+// Slurm signals a job's processes one after another. A program that hears first may exit, with any
+// status and its work half done, before we hear.
+static bool is_job_ending(sigset_t held)
+{
+    sigdelset(&held, SIGCHLD);
+    return sigtimedwait(&held, NULL, &SLURMS_SIGNALS_APART) > 0;
 }
 
 // The first line that starts with `prefix`, less that. Bytes beyond ASCII may not be valid JSON.
@@ -218,13 +231,37 @@ static void record(Arena *arena, const Run *run, RunOutcome outcome)
     json_decref(json);
 }
 
-// Waits for any other sweep that is doing this run. The lock lasts as long as this process.
-static void lock_folder(Arena *arena, const Run *run)
+int take_lock(Arena *arena, const char *folder, bool wait)
 {
-    mkdir(run->folder, 0777);
-    int lock = open(path_from(arena, run->folder, "lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (lock < 0 || flock(lock, LOCK_EX) != 0)
-        refuse("cannot lock %s: %s", run->folder, strerror(errno));
+    mkdir(folder, 0777);
+    int lock = open(path_from(arena, folder, "lock"), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (lock >= 0 && flock(lock, LOCK_EX | (wait ? 0 : LOCK_NB)) == 0)
+        return lock;
+    // Some clusters' file systems have no locks. Work may then be done twice.
+    if (lock >= 0 && (errno == ENOSYS || errno == EOPNOTSUPP || errno == ENOLCK))
+        return lock;
+    if (lock < 0 || errno != EWOULDBLOCK)
+        refuse("cannot lock %s: %s", folder, strerror(errno));
+    close(lock);
+    return -1;
+}
+
+void record_killed(const Sweep *sweep, const Run *run, const char *message)
+{
+    int lock = take_lock(sweep->arena, run->folder, false);
+    if (lock < 0)
+        return;
+    if (!is_finished(sweep, run))
+        record(sweep->arena, run, (RunOutcome){"killed", message, .finished = false});
+    close(lock);
+}
+
+static const char *describe_change(Arena *arena, const char *path)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    if (access(path, F_OK) == 0 || gethostname(host, HOST_NAME_MAX) != 0)
+        return arena_format(arena, "%s changed during the sweep", path);
+    return arena_format(arena, "%s is not there on %s", path, host);
 }
 
 // Its status is NULL if it was told to stop.
@@ -247,20 +284,21 @@ static RunOutcome attempt(const Sweep *sweep, const Plan *plan, const Run *run)
     kill(-child, SIGKILL);
     int status = 0;
     waitpid(child, &status, 0);
-    if (how == TOLD_TO_STOP)
+    double seconds = host_seconds() - started;
+    if (how == TOLD_TO_STOP || (sweep->venue == ON_SLURM && is_job_ending(held)))
         return (RunOutcome){0};
     if (how == OUT_OF_TIME)
         return (RunOutcome){"timeout", arena_format(arena, "it took over %g s", sweep->timeout),
                             sweep->timeout, .finished = true};
     RunOutcome outcome = judge(arena, run, status);
-    outcome.seconds = host_seconds() - started;
+    outcome.seconds = seconds;
     return outcome;
 }
 
 void do_run(const Sweep *sweep, const Plan *plan, const Run *run)
 {
     Arena *arena = sweep->arena;
-    lock_folder(arena, run);
+    take_lock(arena, run->folder, true); // for as long as this process lasts
     if (is_finished(sweep, run))
         return;
     unlink(path_from(arena, run->folder, "outcome.json"));
@@ -272,8 +310,8 @@ void do_run(const Sweep *sweep, const Plan *plan, const Run *run)
         changed = outcome.status ? changed_input(run->inputs) : NULL;
     }
     if (changed)
-        outcome = (RunOutcome){"stale", arena_format(arena, "%s changed during the sweep", changed),
-                               outcome.seconds, .finished = false};
+        outcome = (RunOutcome){"stale", describe_change(arena, changed), outcome.seconds,
+                               .finished = false};
     if (outcome.status)
         record(arena, run, outcome);
 }

@@ -92,6 +92,20 @@ class Runs(SweepCase):
         report = json.loads(self.simtlab("compare", "sweep", "--baseline=lrr", "--json"))
         self.assertEqual(report["series"][7]["baseline"], "v100 l1.size=32KiB warp.scheduler=lrr")
 
+    def test_a_run_has_one_thread_unless_told(self):
+        self.script('echo "$SIMTLAB_THREADS" >> threads')
+        self.sweep("./job")
+        self.sweep("--threads=3", "--out=other", "./job")
+        self.assertEqual((self.folder / "threads").read_text(), "1\n3\n")
+
+    def test_the_list_of_kernels_to_time_is_one_value(self):
+        for choice, is_timed in ("7,saxpy", True), ("7,8", False):
+            self.sweep(f"--time-kernels={choice}", *SAXPY)
+            (row,) = self.rows()
+            kept = json.loads((self.folder / "sweep" / row["run"] / "stats.json").read_text())
+            self.assertEqual(kept["config"]["sim.timed_kernels"], choice)
+            self.assertEqual("cycles" in kept["kernels"][0]["counters"], is_timed)
+
     def test_file_with_variants_and_paths_of_its_own(self):
         self.script('echo "$2" > "$3"', "plans/job")
         self.write("plans/small.ini", "base = gtx480\n[l1]\nways = 2\n")
