@@ -38,7 +38,6 @@ endfunction()
 function(uses_toolkit target)
   target_include_directories(${target} SYSTEM PRIVATE "${SIMTLAB_CUDA}/include" "${GENERATED}")
   target_compile_options(${target} PRIVATE -O1 -Wno-deprecated-declarations)
-  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 endfunction()
 
 function(export_only target version names)

@@ -103,7 +103,7 @@ static bool parse_word(Arena *arena, const SimtlabParameter *parameter, const ch
     }
     error_set(error, ERROR_REFUSED,
               "%s has no value '%s'; did you mean '%s'? It takes:", parameter->key, text,
-              nearest.best);
+              words.count ? nearest.best : "");
     EACH (word, words)
         error_append(error, " %s", *word);
     return false;

@@ -100,8 +100,8 @@ void announce_arrivals(Block *block, uint64_t arrivals)
     Core *core = block->site.core;
     WarpSlot *warp = warp_slot(core, block->warps[0].slot);
     Access *access;
-    MemoryOp *op = lsu_new_op(core->lsu, &access);
-    memset(access, 0, access_size(row_lanes(warp->warp)));
+    MemoryOp *op = lsu_new_op(core->lsu, &ANNOUNCEMENT, &access);
+    memset(access, 0, access_size(ACCESS_ROWS, row_lanes(warp->warp)));
     access->instruction = &ANNOUNCEMENT;
     access->warp = warp->warp;
     access->address[0] = arrivals;

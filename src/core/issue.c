@@ -153,7 +153,8 @@ issue_part(Scheduler *scheduler, const Instruction *instruction, SimtlabPart par
 
     unsigned ptx_count = ptx_instructions_in(warp->warp, instruction, part.lanes);
     Access *access = NULL;
-    MemoryOp *op = timing->unit == SIMTLAB_UNIT_MEMORY ? lsu_new_op(core->lsu, &access) : NULL;
+    MemoryOp *op =
+        timing->unit == SIMTLAB_UNIT_MEMORY ? lsu_new_op(core->lsu, instruction, &access) : NULL;
     Outcome outcome = exec_instruction(warp->warp, instruction, part.lanes, access);
     core->halted |= outcome.faulted;
     if (core->halted)

@@ -36,6 +36,12 @@ static void fetch_subjects(const Event *event, uint64_t until)
     }
 }
 
+static void fetch_ready_warps(const Scheduler *scheduler)
+{
+    EACH_BIT (slot, scheduler->ready)
+        fetch_line(scheduler->warps[scheduler->groups[slot].parts->warp].warp);
+}
+
 void look_ahead(const Core *core, uint64_t from, uint64_t until)
 {
     const Mailbox *replies = &core->port->arriving;
@@ -48,15 +54,14 @@ void look_ahead(const Core *core, uint64_t from, uint64_t until)
         for (unsigned i = 0; i < core->scheduler_count; i++)
             fetch_scheduler(&core->schedulers[i]);
     }
-    EACH_DUE(reply, replies, end)
-    fetch_lines(reply->contents, sizeof(Request));
+    EACH_DUE (reply, replies, end)
+        fetch_lines(reply->contents, sizeof(Request));
     EACH_BIT (spoke, spokes)
         fetch_line(core->wheel.spokes[spoke]);
 
     for (unsigned i = 0; is_busy && i < core->scheduler_count; i++)
         fetch_issue_path(&core->schedulers[i]);
-    EACH_DUE(reply, replies, end)
-    {
+    EACH_DUE (reply, replies, end) {
         const Request *request = reply->contents;
         if (request->purpose == FOR_L1)
             cache_expect(core->lsu->l1, request->footprint.line);
@@ -65,8 +70,9 @@ void look_ahead(const Core *core, uint64_t from, uint64_t until)
     EACH_BIT (spoke, spokes)
         fetch_subjects(core->wheel.spokes[spoke], until);
 
-    EACH_DUE(reply, replies, end)
-    {
+    for (unsigned i = 0; is_busy && i < core->scheduler_count; i++)
+        fetch_ready_warps(&core->schedulers[i]);
+    EACH_DUE (reply, replies, end) {
         const Request *request = reply->contents;
         if (request->purpose == FOR_L1)
             cache_expect_fill(core->lsu->l1, request->footprint.line);

@@ -86,13 +86,29 @@ bool simtlab_has_l1(const Config *config)
     return simtlab_setting(config, "l1.size") && !config_mechanism(config, &model)->memory.latency;
 }
 
+// Thousands are in flight, and most have a row of data at most.
+enum { SMALL_ROWS = ADDRESS_ROWS + 1 };
+
+static Pool op_pool(const Core *core, unsigned rows)
+{
+    size_t access = access_size(rows, lanes_in_row(core->chip->config));
+    return (Pool){core->chip->arena, .size = offsetof(MemoryOp, access) + access};
+}
+
+static Pool *pool_for(Lsu *lsu, const Instruction *instruction)
+{
+    bool is_small =
+        !instruction->has_own_timing && data_rows(instruction) <= SMALL_ROWS - ADDRESS_ROWS;
+    return is_small ? &lsu->small_ops : &lsu->large_ops;
+}
+
 Lsu *lsu_create(Core *core)
 {
     const Config *config = core->chip->config;
     Lsu *lsu = NEW(core->chip->arena, Lsu);
     lsu->core = core;
-    lsu->ops = POOL_OF(core->chip->arena, MemoryOp);
-    lsu->ops.size = offsetof(MemoryOp, access) + access_size(lanes_in_row(config));
+    lsu->small_ops = op_pool(core, SMALL_ROWS);
+    lsu->large_ops = op_pool(core, ACCESS_ROWS);
     lsu->capacity = (unsigned)simtlab_number(config, &capacity);
     lsu->coalescer = coalescer_create(config);
     lsu->ideals = ideals_of(config);
@@ -121,12 +137,12 @@ bool lsu_has_fixed_latency(const Lsu *lsu)
 
 bool lsu_is_empty(const Lsu *lsu)
 {
-    return lsu->ops.in_use == 0 && lsu->strong_count == 0;
+    return !lsu->small_ops.in_use && !lsu->large_ops.in_use && lsu->strong_count == 0;
 }
 
-MemoryOp *lsu_new_op(Lsu *lsu, Access **access)
+MemoryOp *lsu_new_op(Lsu *lsu, const Instruction *instruction, Access **access)
 {
-    MemoryOp *op = pool_take(&lsu->ops);
+    MemoryOp *op = pool_take(pool_for(lsu, instruction));
     op->joined = NULL;
     op->address_wait = 0;
     op->access.joined = NULL;
@@ -141,7 +157,7 @@ void lsu_free_op(Lsu *lsu, MemoryOp *op)
         async_finish(lsu->core, op);
     else
         fence_note_done(lsu->core, op);
-    pool_give(&lsu->ops, op);
+    pool_give(pool_for(lsu, op->write_back.instruction), op);
 }
 
 // The queue keeps the order of issue, which a barrier relies on. So the wait for this stage is

@@ -36,7 +36,7 @@ typedef struct {
 
 struct Lsu {
     Core *core;
-    Pool ops;
+    Pool small_ops, large_ops;
     MemoryOp *head, *tail;
     unsigned queued, capacity;
     uint64_t free;

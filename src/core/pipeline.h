@@ -355,7 +355,7 @@ uint64_t regfile_queue_writes(RegisterFile *file, unsigned warp, const uint16_t 
 // lsu.c
 Lsu *lsu_create(Core *core);
 bool lsu_has_fixed_latency(const Lsu *lsu);
-MemoryOp *lsu_new_op(Lsu *lsu, Access **access);
+MemoryOp *lsu_new_op(Lsu *lsu, const Instruction *instruction, Access **access);
 void lsu_accept(Lsu *lsu, MemoryOp *op, const Event *write_back, uint64_t operands_ready);
 // In joined.c: the operation travels with one that has just been accepted.
 void lsu_join(MemoryOp *first, MemoryOp *op, const Event *write_back);

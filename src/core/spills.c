@@ -136,7 +136,7 @@ static void complete(Client *client)
     Core *core = spills->scheduler->core;
     BlockSlot *home = transfer->warp->home;
     spills->transferred(spills->self, transfer->warp->number, transfer->tag);
-    pool_give(&core->lsu->ops, transfer->op);
+    pool_give(&core->lsu->large_ops, transfer->op);
     pool_give(&core->spills->transfers, transfer);
     home->in_flight--;
     finish_block_if_done(core, home);
@@ -151,7 +151,7 @@ static void enqueue(SimtlabSpills *spills, SimtlabPlace place, unsigned warp, un
     *transfer = (Transfer){.client.wake = complete,
                            .spills = spills,
                            .warp = &spills->scheduler->warps[warp],
-                           .op = pool_take(&core->lsu->ops),
+                           .op = pool_take(&core->lsu->large_ops),
                            .place = place,
                            .tag = tag,
                            .writes = writes};

@@ -36,10 +36,16 @@ typedef struct Access {
     };
 } Access;
 
-// The part of an Access that is used where rows are this long.
-static inline size_t access_size(size_t lanes)
+// The part of an Access that has this many rows, of this length.
+static inline size_t access_size(size_t rows, size_t lanes)
 {
-    return offsetof(Access, rows) + ACCESS_ROWS * lanes * sizeof(uint32_t);
+    return offsetof(Access, rows) + rows * lanes * sizeof(uint32_t);
+}
+
+// That a load, a store or an atomic captures.
+static inline size_t data_rows(const Instruction *instruction)
+{
+    return (size_t)(instruction->source_count - 1U) << (TYPE_BITS[instruction->type] == 64);
 }
 
 // For each lane.

@@ -30,7 +30,7 @@ static uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size)
 static uint64_t hash_access(const Access *access, SimtlabLanes lanes)
 {
     const Instruction *instruction = access->instruction;
-    size_t rows = (instruction->source_count - 1U) << (TYPE_BITS[instruction->type] == 64);
+    size_t rows = data_rows(instruction);
     uint64_t hash = mix(instruction->timing.pc, lanes);
     hash = mix_bytes(hash, access->address, address_bytes(access));
     return mix_bytes(hash, access_data(access, 0),

@@ -69,16 +69,16 @@ static void look_ahead(const Partition *partition, Time until)
 {
     const Slice *end = partition->slices + partition->slice_count;
     for (const Slice *slice = partition->slices; slice < end; slice++) {
-        EACH_DUE(message, &slice->port->arriving, until)
-        fetch_lines(message->contents, sizeof(Request));
-        EACH_DUE(message, &slice->from_dram, until)
-        fetch_line(message->contents);
+        EACH_DUE (message, &slice->port->arriving, until)
+            fetch_lines(message->contents, sizeof(Request));
+        EACH_DUE (message, &slice->from_dram, until)
+            fetch_line(message->contents);
     }
     for (const Slice *slice = partition->slices; slice < end && slice->cache; slice++) {
-        EACH_DUE(message, &slice->port->arriving, until)
-        cache_expect(slice->cache, ((const Request *)message->contents)->slice_line);
-        EACH_DUE(message, &slice->from_dram, until)
-        cache_expect(slice->cache, ((const Transfer *)message->contents)->slice_line);
+        EACH_DUE (message, &slice->port->arriving, until)
+            cache_expect(slice->cache, ((const Request *)message->contents)->slice_line);
+        EACH_DUE (message, &slice->from_dram, until)
+            cache_expect(slice->cache, ((const Transfer *)message->contents)->slice_line);
     }
 }
 
