@@ -20,8 +20,9 @@ test: all
 	@cmake --build $(BUILD) --target tests
 	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)
 
+# ARGS are bench/speed.py's.
 bench: all
-	@python3 bench/speed.py $(BUILD)/bin/simtlab $(BUILD)/bench
+	@python3 -B bench/speed.py $(BUILD)/bin/simtlab $(BUILD)/bench $(ARGS)
 
 studies: all
 	@python3 -B studies/run.py --simtlab $(BUILD)/bin/simtlab --jobs $$(nproc) --all --index

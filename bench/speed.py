@@ -1,107 +1,132 @@
-"""Measures simtlab's speed against GPGPU-Sim's recorded times. docs/performance.md has the method.
+"""Measures simtlab's speed and memory. docs/performance.md has the method."""
 
-usage: speed.py SIMTLAB FOLDER
-"""
-
+import argparse
 import csv
-import json
-import os
-import re
-import statistics
-import subprocess
-import sys
-from dataclasses import dataclass
+import shlex
 from pathlib import Path
+from statistics import geometric_mean
 
-HERE = Path(__file__).resolve().parent
-RUNS = 3
-CHECKED_SCALE = 16  # so that starting up is a small part of a functional run
+from measure import HERE, RUNS, Bench, cost_of, print_header, print_row
 
-
-@dataclass
-class Measurement:
-    seconds: float
-    mebibytes: float
-    instructions: int
+REFERENCE_YARDSTICK = 0.42  # seconds, on the machine that functional rates are scaled to
 
 
-def is_stale(target: Path, *sources: Path) -> bool:
-    return not target.exists() or any(s.stat().st_mtime > target.stat().st_mtime for s in sources)
+def recorded(file: str) -> list[dict[str, str]]:
+    with open(HERE / file) as lines:
+        return list(csv.DictReader(lines))
 
 
-def build(simtlab: Path, folder: Path, name: str) -> Path:
-    source, program = HERE / f"{name}.cu", folder / name
-    if is_stale(program, source, HERE / "common.h"):
-        subprocess.run([simtlab, "build", "--", "nvcc", "-O2", source, "-o", program], check=True)
-    return program
+PROGRAMS = [row["program"] for row in recorded("gpgpu-sim.csv")]
 
 
-def yardstick_seconds(folder: Path) -> float:
-    program = folder / "yardstick"
-    subprocess.run(["cc", "-O2", HERE / "yardstick.c", "-o", program], check=True)
-    outputs = [subprocess.check_output([program], text=True) for _ in range(RUNS)]
-    return min(float(re.findall(r"\d+\.\d+", output)[0]) for output in outputs)
+def against_peer(bench: Bench, file: str, peer: str | None) -> None:
+    yardstick = bench.yardstick()
+    columns = ["Program", "Scale", "CPU s", "Peak MiB", "PTX warp instructions/s"]
+    columns += ["GPGPU-Sim s, scaled", "Ratio"]
+    print_header(*columns, *(["GPGPU-Sim s, run here", "Ratio"] if peer else []))
+    ratios: list[list[float]] = []
+    for row in recorded(file):
+        name, scale = row["program"], int(row.get("scale", 1))
+        theirs = [float(row["cpu_s"]) * yardstick / float(row["yardstick_s"])]
+        if peer:
+            theirs.append(cost_of(*shlex.split(peer), name, scale).cpu)
+        ours = bench.best(name, scale)
+        rate = f"{bench.instructions(name, scale) / ours.cpu:,.0f}"
+        cells = [f"{seconds:.1f} | {seconds / ours.cpu:.0f}" for seconds in theirs]
+        print_row(name, scale, f"{ours.cpu:.3f}", f"{ours.mebibytes:.0f}", rate, *cells)
+        ratios.append([seconds / ours.cpu for seconds in theirs])
+    means = [f" | {geometric_mean(column):.0f}" for column in zip(*ratios)]
+    print_row("Geometric mean", "", "", "", "", *means)
+    print(f"\nThe yardstick took {yardstick:.3f} s.")
 
 
-def measure(simtlab: Path, program: Path) -> Measurement:
-    """Runs once, timing simtlab and the program that it starts together."""
-    stats = program.with_suffix(".json")
-    command = [str(simtlab), "run", "--quiet", "--gpu=v100", f"--stats={stats}", str(program)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{program.name} failed")
-    instructions = json.loads(stats.read_text())["total"]["ptx_warp_instructions"]
-    return Measurement(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, instructions)
+def functional(bench: Bench) -> None:
+    yardstick = bench.yardstick()
+    scaling = yardstick / REFERENCE_YARDSTICK
+    print_header("Program", "CPU s", "Million a second", "Scaled", "While simulating", "Scaled")
+    rates = []
+    for name in PROGRAMS:
+        runs = [bench.stats(name, 64, "--functional") for _ in range(RUNS)]
+        millions = runs[0]["total"]["ptx_warp_instructions"] / 1e6
+        whole = min(run["host"]["cpu_seconds"] for run in runs)
+        simulating = min(run["host"]["simulation"]["work_seconds"] for run in runs)
+        rates.append([millions / s * by for s in (whole, simulating) for by in (1, scaling)])
+        print_row(name, f"{whole:.2f}", *(f"{rate:.0f}" for rate in rates[-1]))
+    print_row("Geometric mean", "", *(f"{geometric_mean(column):.0f}" for column in zip(*rates)))
+    print(f"\nThe yardstick took {yardstick:.3f} s.")
 
 
-def functional_seconds(simtlab: Path, program: Path, *options: str) -> float:
-    run = [str(simtlab), "run", "--functional", "--quiet"]
-    command = [*run, *options, str(program), str(CHECKED_SCALE)]
-    before = os.times()
-    # The status is 1 after a finding, so it is the program's own word that counts.
-    if subprocess.run(command, capture_output=True, check=False).stdout != b"ok\n":
-        sys.exit(f"{program.name} failed")
-    after = os.times()
-    return (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
+def threads(bench: Bench) -> None:
+    columns = ["Program", "One thread, s", "Two", "Sixteen", "Two, in each of two runs"]
+    print_header(*columns, "Serial share", "Projected on 16")
+    gains = []
+    for name in PROGRAMS:
+        ways = [(1, 1), (2, 1), (16, 1), (1, 2), (2, 2)]
+        rounds = [
+            [bench.run(name, 16, f"--threads={n}", copies=copies).wall for n, copies in ways]
+            for _ in range(RUNS)
+        ]
+        one, two, many, one_each, two_each = (min(walls) for walls in zip(*rounds))
+        spent = bench.stats(name, 16, "--threads=16")["host"]["simulation"]
+        projected = spent["work_seconds"] / spent["shortest_seconds"]
+        gains.append([one / two, one / many, one_each / two_each, projected])
+        cells = [f"{gain:.2f}×" for gain in gains[-1]]
+        serial = spent["serial_seconds"] / spent["work_seconds"]
+        print_row(name, f"{one:.2f}", *cells[:3], f"{serial:.1%}", cells[3])
+    means = [f"{geometric_mean(column):.2f}×" for column in zip(*gains)]
+    print_row("Geometric mean", "", *means[:3], "", means[3])
 
 
-def print_cost_of_checking(simtlab: Path, programs: list[Path]) -> None:
-    print("\n| Program | Functional, CPU s | With `--check` |\n|---|--:|--:|")
-    for program in programs:
-        plain, checked = (
-            min(functional_seconds(simtlab, program, *options) for _ in range(RUNS))
-            for options in ([], ["--check"])
+def growth(bench: Bench) -> None:
+    columns = ["Program", "ns an instruction at 16", "At 160", "Growth"]
+    print_header(*columns, "Peak MiB at 160", "Beyond its data")
+    for name in PROGRAMS:
+        small, large = bench.best(name, 16), bench.run(name, 160)
+        before = small.cpu / bench.instructions(name, 16) * 1e9
+        after = large.cpu / bench.instructions(name, 160) * 1e9
+        # With no timing, the simulator's own memory does not depend on the scale.
+        empty, full = (bench.run(name, scale, "--functional").mebibytes for scale in (0.125, 160))
+        times = f"{before:.0f}", f"{after:.0f}", f"{after / before - 1:+.0%}"
+        print_row(name, *times, f"{large.mebibytes:.0f}", f"{large.mebibytes - full + empty:.0f}")
+
+    print_header("saxpy on 8 MiB of an 80 GiB `a100`", "Peak MiB")
+    for title, floats in ("8 MiB allocated", 1 << 20), ("78 GiB allocated", 39 << 28):
+        launch = ["--grid=4096", "--block=256", f"--arg={1 << 20}", "--arg=2"]
+        launch += [f"--arg=f32[{floats}]"] * 2
+        kernel = HERE.parent / "examples/saxpy.ptx"
+        cost = cost_of(
+            bench.simtlab, "run", "--quiet", "--threads=1", "--gpu=a100", kernel, *launch
         )
-        print(f"| {program.name} | {plain:.2f} | {checked / plain:.1f}× |")
+        print_row(title, f"{cost.mebibytes:.0f}")
+
+
+def observing(bench: Bench) -> None:
+    print_header("Program", "`--stats`, timed", "`--check`, functional")
+    for name in PROGRAMS:
+        profiled = bench.best(name, 4, "--stats=/dev/null").cpu / bench.best(name, 4).cpu
+        plain = bench.best(name, 16, "--functional").cpu
+        checked = bench.best(name, 16, "--functional", "--check").cpu / plain
+        print_row(name, f"{profiled:.2f}×", f"{checked:.1f}×")
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    simtlab, folder = Path(sys.argv[1]), Path(sys.argv[2])
-    folder.mkdir(parents=True, exist_ok=True)
-    with open(HERE / "gpgpu-sim.csv") as file:
-        peers = list(csv.DictReader(file))
-    programs = [build(simtlab, folder, peer["program"]) for peer in peers]
-    yardstick = yardstick_seconds(folder)
-
-    print("| Program | CPU s | Peak MiB | PTX warp instructions/s | GPGPU-Sim s, scaled | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|")
-    ratios = []
-    for peer, program in zip(peers, programs):
-        best = min((measure(simtlab, program) for _ in range(RUNS)), key=lambda run: run.seconds)
-        peer_seconds = float(peer["cpu_s"]) * yardstick / float(peer["yardstick_s"])
-        ratios.append(peer_seconds / best.seconds)
-        print(
-            f"| {program.name} | {best.seconds:.3f} | {best.mebibytes:.0f} "
-            f"| {best.instructions / best.seconds:,.0f} | {peer_seconds:.1f} | {ratios[-1]:.0f} |"
-        )
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.0f} times GPGPU-Sim's speed.")
-    print(f"Its recorded times are scaled to this machine by the yardstick: {yardstick:.3f} s.")
-    print_cost_of_checking(simtlab, programs)
+    peers = {"default": "gpgpu-sim.csv", "large": "gpgpu-sim-large.csv"}
+    others = {part.__name__: part for part in (functional, threads, growth, observing)}
+    parts = [*peers, *others]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("simtlab", type=Path)
+    parser.add_argument("folder", type=Path, help="for the built programs")
+    parser.add_argument("--only", action="append", choices=parts, help="may be repeated")
+    parser.add_argument("--peer", metavar="COMMAND", help="runs GPGPU-Sim, given NAME and SCALE")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(options.simtlab, options.folder)
+    for part in options.only or parts:
+        print(f"\n## {part.capitalize()}")
+        if part in peers:
+            against_peer(bench, peers[part], options.peer)
+        else:
+            others[part](bench)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,11 @@ set(ENGINE_SOURCES ${SOURCES})
 list(FILTER ENGINE_SOURCES INCLUDE REGEX "${ENGINE_FOLDERS}")
 list(FILTER SOURCES EXCLUDE REGEX "${ENGINE_FOLDERS}")
 
+# Without it, counting lanes is a call. Every x86-64 CPU since 2008 has it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  add_compile_options(-mpopcnt)
+endif()
+
 add_library(engine OBJECT ${ENGINE_SOURCES})
 add_library(engine_objects INTERFACE)
 if(NOT SIMTLAB_TRAINED)

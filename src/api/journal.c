@@ -27,7 +27,7 @@ void journal_close(Journal *journal)
     json_decref(journal->findings);
     json_decref(journal->saved);
     json_decref(journal->unrepeatable);
-    json_decref(journal->threads);
+    json_decref(journal->simulation);
 }
 
 // One write, so that the lines of several processes do not mix. The file is opened each time,
@@ -57,8 +57,8 @@ static void keep(Journal *journal, const json_t *entry)
     json_object_update(journal->saved, json_object_get(entry, "saved"));
     if (!journal->unrepeatable)
         journal->unrepeatable = json_incref(json_object_get(entry, "unrepeatable"));
-    if (!journal->threads)
-        journal->threads = json_incref(json_object_get(entry, "threads"));
+    if (!journal->simulation)
+        journal->simulation = json_incref(json_object_get(entry, "simulation"));
     if (json_object_get(entry, "kernel"))
         json_array_append(journal->kernels, json_object_get(entry, "kernel"));
 }

@@ -38,14 +38,14 @@ typedef struct {
     json_t *profiles;            // see gather_instalment
     json_t *unrepeatable;        // why, as a string; or NULL
     Verdict verdict;
-    json_t *findings; // see gather_findings
-    json_t *threads;  // the first process's ThreadReport, or NULL
-    json_t *saved;    // the launches that were checkpointed, resumed at, captured or replayed
+    json_t *findings;   // see gather_findings
+    json_t *simulation; // the first process's ThreadReport, or NULL
+    json_t *saved;      // the launches that were checkpointed, resumed at, captured or replayed
 } Journal;
 
 Journal journal_open(const char *path);
 // Takes over an object, with any of "kernel", "remainder", "profiles", "pipeline", "findings",
-// "saved", "verdict", "threads" and "unrepeatable".
+// "saved", "verdict", "simulation" and "unrepeatable".
 bool journal_add(Journal *journal, json_t *entry);
 void journal_close(Journal *journal);
 // Reads what other processes added.

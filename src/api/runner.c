@@ -171,11 +171,10 @@ static bool flush_recordings(Runner *runner)
 static void record_threads(Runner *runner)
 {
     ThreadReport report = system_thread_report(runner->device->system);
-    if (report.threads > 1)
-        journal_add(&runner->journal,
-                    json_pack("{s:{s:i, s:f, s:f, s:f}}", "threads", "count", report.threads,
-                              "work_seconds", report.work, "serial_seconds", report.serial,
-                              "shortest_seconds", report.shortest));
+    journal_add(&runner->journal,
+                json_pack("{s:{s:i, s:f, s:f, s:f}}", "simulation", "threads", report.threads,
+                          "work_seconds", report.work, "serial_seconds", report.serial,
+                          "shortest_seconds", report.shortest));
 }
 
 bool runner_end_recording(Runner *runner)

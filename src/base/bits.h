@@ -35,10 +35,9 @@ static inline uint64_t low_bits(unsigned count)
     return count >= 64 ? UINT64_MAX : simtlab_bit(count) - 1;
 }
 
-// A whole warp is the usual case, and the baseline CPU has no instruction for this.
 static inline unsigned count_bits(uint64_t bits)
 {
-    return bits == UINT32_MAX ? 32 : (unsigned)__builtin_popcountll(bits);
+    return (unsigned)__builtin_popcountll(bits);
 }
 
 // A bit for each of eight bytes that has the value.

@@ -223,8 +223,8 @@ static void report(const Options *options, const Config *config, const Ending *e
                         json_pack("{s:f, s:f, s:f}", "seconds", round(1e6 * ending->seconds) / 1e6,
                                   "cpu_seconds", cpu, "peak_mib",
                                   (double)ending->usage.ru_maxrss / 1024));
-    if (ending->journal.threads)
-        json_object_set(json_object_get(stats, "host"), "threads", ending->journal.threads);
+    if (ending->journal.simulation)
+        json_object_set(json_object_get(stats, "host"), "simulation", ending->journal.simulation);
     if (ending->journal.unrepeatable)
         json_object_set(json_object_get(stats, "host"), "unrepeatable",
                         ending->journal.unrepeatable);

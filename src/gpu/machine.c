@@ -140,7 +140,7 @@ Machine *machine_create(const MachinePlace *place)
     machine->cores = simtlab_allocate(arena, model.core_count, sizeof(void *));
     machine->partitions = simtlab_allocate(arena, machine->partition_count, sizeof(void *));
     dispatcher_init(&machine->dispatcher, &model, machine->cores, place->clocks);
-    machine->shard_count = place->effects->shard_count;
+    machine->shard_count = (unsigned)larger(place->effects->shard_count, 1);
     machine->shards = simtlab_allocate(arena, machine->shard_count, sizeof(void *));
     for (unsigned i = 0; i < machine->shard_count; i++)
         machine->shards[i] = create_shard(machine, &model, i);

@@ -60,8 +60,8 @@ ThreadReport system_thread_report(const System *system)
     const HostThreads *host = &system->host;
     TeamTimes rounds = host->team ? team_times(host->team) : (TeamTimes){0};
     double serial = (double)(host->elapsed - smaller(rounds.elapsed, host->elapsed));
-    return (ThreadReport){host->plan.threads, (serial + (double)rounds.work) / 1e9, serial / 1e9,
-                          (serial + (double)rounds.shortest) / 1e9};
+    return (ThreadReport){host->team ? host->plan.threads : 1, (serial + (double)rounds.work) / 1e9,
+                          serial / 1e9, (serial + (double)rounds.shortest) / 1e9};
 }
 
 static void run_window(System *system, uint64_t from, Team *team)

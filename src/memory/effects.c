@@ -5,6 +5,7 @@
 
 // Two lines that share a mark, or a stamp that has come round again, only look contested.
 enum { MARK_BITS = 15, CONTESTED = 1, STAMP_STEP = 2 };
+enum { FETCH_AHEAD = 2 }; // effects
 enum { PART_SHIFT = 32, CYCLE_SHIFT = 56 };
 
 Effects *effects_create(Arena *arena, unsigned shards)
@@ -94,6 +95,8 @@ static void perform_alone(ShardEffects *shard, Reach reach)
     uint16_t *lines = shard->lines.items;
     unsigned next_line = 0;
     EACH (held, shard->held) {
+        if (held + FETCH_AHEAD < shard->held.items + shard->held.count)
+            fetch_lines(held[FETCH_AHEAD].effect.subject, offsetof(Access, address));
         unsigned first = next_line;
         next_line += held->line_count;
         if (held->reach == reach &&

@@ -18,11 +18,11 @@ class Threads(Case):
         for run in runs:
             with self.subTest(run=run):
                 alone = self.outcome(1, *FORCED, *run)
-                self.assertNotIn("threads", self.host)
+                self.assertEqual(self.host["simulation"]["threads"], 1)
                 self.assertEqual(self.outcome(3, *FORCED, *run), alone)
-                threads = self.host["threads"]
-                self.assertEqual(threads["count"], 3)
-                self.assertLess(threads["serial_seconds"], threads["work_seconds"])
+                spent = self.host["simulation"]
+                self.assertEqual(spent["threads"], 3)
+                self.assertLess(spent["serial_seconds"], spent["work_seconds"])
 
     def test_far_more_threads_than_cpus_or_cores(self):
         alone = self.outcome(1, program("bfs"), 0.25)

@@ -89,16 +89,20 @@ static inline Mask lane_if(bool condition, unsigned lane)
     return -(Mask)condition & LANE_BIT[lane];
 }
 
+// As wide as the level's registers.
+#ifdef __AVX512F__
+typedef u32 Vector __attribute__((vector_size(64), aligned(1), may_alias));
+#else
+typedef u32 Vector __attribute__((vector_size(32), aligned(1), may_alias));
+#endif
+
+enum { ROW_VECTORS = sizeof(Row) / sizeof(Vector) };
+
 // In pieces as wide as those that the next instruction will load, which memcpy's are not.
 static inline void copy_row(void *restrict to, const void *restrict from)
 {
-#ifdef __AVX512F__
-    typedef u32 Piece __attribute__((vector_size(64), aligned(1), may_alias));
-#else
-    typedef u32 Piece __attribute__((vector_size(32), aligned(1), may_alias));
-#endif
-    for (unsigned i = 0; i < sizeof(Row) / sizeof(Piece); i++)
-        ((Piece *)to)[i] = ((const Piece *)from)[i];
+    for (unsigned i = 0; i < ROW_VECTORS; i++)
+        ((Vector *)to)[i] = ((const Vector *)from)[i];
 }
 
 static inline void write_row(u32 *restrict row, const u32 *restrict values, SimtlabLanes lanes)

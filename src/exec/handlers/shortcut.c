@@ -100,6 +100,29 @@ static bool is_row_of_words(const Spread *spread, Type type)
            spread->highest - spread->lowest == sizeof(Row) - sizeof(u32);
 }
 
+// Words that fit in two vectors are shuffled out of them. The two may overlap, and so need read
+// nothing beyond the lanes' own span.
+static inline bool shuffle_words(const uint8_t *from, const Spread *spread, u32 *restrict row)
+{
+#if defined __AVX2__ && !defined __clang__
+    u32 span = spread->highest - spread->lowest + sizeof(u32);
+    if (span < sizeof(Vector) || span > 2 * sizeof(Vector))
+        return false;
+    Vector low = *(const Vector *)(from + spread->lowest);
+    Vector high = *(const Vector *)(from + spread->lowest + span - sizeof(Vector));
+    u32 overlap = 2 * sizeof(Vector) - span;
+    for (unsigned i = 0; i < ROW_VECTORS; i++) {
+        Vector offsets = ((const Vector *)spread->offsets)[i] - spread->lowest;
+        offsets += (Vector)(offsets >= (u32)sizeof(Vector)) & overlap;
+        ((Vector *)row)[i] = __builtin_shuffle(low, high, offsets / (u32)sizeof(u32));
+    }
+    return true;
+#else
+    (void)from, (void)spread, (void)row;
+    return false;
+#endif
+}
+
 static inline void load_row(Type type, const uint8_t *from, const Spread *spread, u32 *restrict row)
 {
     if (is_row_of_words(spread, type)) {
@@ -109,7 +132,7 @@ static inline void load_row(Type type, const uint8_t *from, const Spread *spread
         memcpy(&value, from + spread->lowest, sizeof value);
         EACH_LANE (lane)
             row[lane] = value;
-    } else {
+    } else if (TYPE_BITS[type] < 32 || !shuffle_words(from, spread, row)) {
         gather(type, from, spread, row);
     }
 }
