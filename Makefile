@@ -15,7 +15,7 @@ configure:
 demo: all
 	$(BUILD)/bin/simtlab run examples/transpose.cu
 
-test: all
+test: configure
 	@scripts/install-packages tests/packages.txt
 	@cmake --build $(BUILD) --target tests
 	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)

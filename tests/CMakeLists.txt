@@ -1,3 +1,8 @@
+if(SIMTLAB_SANITIZE_THREADS)
+  add_subdirectory(threads)
+  return()
+endif()
+
 pkg_check_modules(TEST_LIBRARIES IMPORTED_TARGET criterion mpfr)
 if(NOT TEST_LIBRARIES_FOUND)
   message(STATUS "Criterion or MPFR is missing, so there are no tests")
@@ -17,7 +22,7 @@ add_test(NAME unit COMMAND unit_tests)
 add_test(NAME opcodes COMMAND unit_tests --filter "opcodes/each*")
 set_tests_properties(clear_opcodes PROPERTIES FIXTURES_SETUP empty_log)
 set_tests_properties(unit PROPERTIES FIXTURES_REQUIRED empty_log FIXTURES_SETUP log
-                     ENVIRONMENT "SIMTLAB_OPCODE_LOG=${LOG}")
+                     ENVIRONMENT "SIMTLAB_OPCODE_LOG=${LOG};ASAN_OPTIONS=handle_sigill=1")
 set_tests_properties(opcodes PROPERTIES FIXTURES_REQUIRED log ENVIRONMENT "SIMTLAB_OPCODES_RUN=${LOG}")
 
 # CUDA programs for the tests in cli/, built as a user would build them.
@@ -86,4 +91,7 @@ foreach(file ${SUITES})
     "BUILD=${CMAKE_BINARY_DIR};NVCC=${SIMTLAB_CUDA}/bin/nvcc;HOST_FLAGS=${HOST_FLAGS}")
 endforeach()
 
-add_custom_target(tests DEPENDS unit_tests ${BUILT_PROGRAMS})
+# The longest go first, so that no processor is idle at the end.
+set_tests_properties(unit policies streams slurm programs divergence PROPERTIES COST 100)
+
+add_custom_target(tests DEPENDS cli unit_tests ${BUILT_PROGRAMS})

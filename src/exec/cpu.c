@@ -7,7 +7,7 @@ extern Handler *const handlers_baseline[], *const handlers_avx2[], *const handle
 extern Handler *const handlers_wide[];
 extern const Shortcuts shortcuts_baseline, shortcuts_avx2, shortcuts_avx512, shortcuts_wide;
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(ONLY_BASELINE_HANDLERS)
 static Handler *const *const TABLES[] = {NULL, handlers_baseline, handlers_avx2, handlers_avx512};
 static const Shortcuts *const SHORTCUTS[] = {NULL, &shortcuts_baseline, &shortcuts_avx2,
                                              &shortcuts_avx512};

@@ -30,8 +30,11 @@ class Case(unittest.TestCase):
         self.stats_path = Path(scratch.name) / "stats.json"
         self.environment = {**os.environ, "XDG_CACHE_HOME": scratch.name}
         if HOST_FLAGS:
-            # The CUDA programs themselves leave memory for the system to take back.
-            self.environment.update(NVCC_APPEND_FLAGS=HOST_FLAGS, ASAN_OPTIONS="detect_leaks=0")
+            # The CUDA programs themselves leave memory for the system to take back. Noting where
+            # each allocation was made would add a tenth to a short run.
+            options = "detect_leaks=0:handle_sigill=1:malloc_context_size=0"
+            self.environment["ASAN_OPTIONS"] = options
+            self.environment["NVCC_APPEND_FLAGS"] = HOST_FLAGS
 
     def start(self, *command):
         return subprocess.Popen(
