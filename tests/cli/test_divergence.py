@@ -28,9 +28,16 @@ class Divergence(Case):
 
     def test_warp_wide_instructions_calls_and_barriers_stay_right(self):
         for model in self.models():
-            for name in "shuffle", "tensor_gemm", "language", "device_libc", "grid_sync":
+            for command in "shuffle", "tensor_gemm 0.5", "language", "device_libc", "grid_sync":
+                name, *scale = command.split()
                 with self.subTest(model=model, name=name):
                     self.simulate(
-                        "--set", "sim.check=true", "--set", model, *ONE_SCHEDULER, program(name)
+                        "--set",
+                        "sim.check=true",
+                        "--set",
+                        model,
+                        *ONE_SCHEDULER,
+                        program(name),
+                        *scale,
                     )
                     self.assertTrue(self.out.endswith("ok\n"))

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import ROOT, Case, program
+from harness import HOST_FLAGS, ROOT, Case, program
 
 BENCHMARKS = [source.stem for source in sorted((ROOT / "bench").glob("*.cu"))]
 WORKLOADS = [source.stem for source in sorted((ROOT / "studies/workloads").glob("*.cu"))]
@@ -18,8 +18,10 @@ class Policies(Case):
         for setting in REFUSED:
             self.refuses("belady is for", "config", "--set", setting)
         settings |= {"regfile.collectors=0", "l1.size=0", "l2.size=0"}
-        for setting in sorted(settings - REFUSED):
-            for name in BENCHMARKS:
+        # Under the sanitizers, which repeat the plain build's runs slowly, benchmarks take turns.
+        turns = 3 if HOST_FLAGS else 1
+        for number, setting in enumerate(sorted(settings - REFUSED)):
+            for name in BENCHMARKS[number % turns :: turns]:
                 with self.subTest(setting=setting, name=name):
                     scale = 0.125 if name in ("sgemm", "stencil") else 0.02
                     self.passes(*SMALL_GPU, "--set", setting, program(name), scale)

@@ -200,14 +200,15 @@ class Endings(Timeline):
 
     def test_a_copy_that_is_cut_short_is_shown_too(self):
         # It stops once the first copy that runs beside a kernel is under way.
-        self.record(program("stream_timing"))
+        command = program("stream_timing"), "no-priorities"
+        self.record(*command)
         spells = [(k["start"], k["start"] + k["cycles"]) for k in self.of("kernel")]
         copy = self.of("copy")[-1]
         busy = end = 0
         for first, last in sorted(spells):
             busy += max(min(last, copy["start"] + 1000) - max(first, end), 0)
             end = max(end, last)
-        self.agrees_with(self.record("--max-cycles", busy, program("stream_timing")))
+        self.agrees_with(self.record("--max-cycles", busy, *command))
         self.assertEqual(self.of("copy")[-1]["cycles"], 1000)
         self.assertTrue(self.of("copy")[-1]["unfinished"])
 

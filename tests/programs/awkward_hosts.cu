@@ -206,20 +206,24 @@ static void go_round_the_addresses()
     }
 }
 
-// More than the mappings that Linux allows a process.
+// More than the mappings that Linux allows a process. Each comes and goes at the end of the table
+// of regions, where that is quick.
 static void allocate_many()
 {
     std::vector<int *> managed(70000), pinned(managed.size());
-    for (size_t i = 0; i < managed.size(); i++) {
-        CHECK(cudaMallocHost(&pinned[i], sizeof(int)));
-        CHECK(cudaMallocManaged(&managed[i], sizeof(int)));
-    }
-    put<<<1, 1>>>(managed.back(), 3);
+    for (int *&each : pinned)
+        CHECK(cudaMallocHost(&each, sizeof(int)));
     put<<<1, 1>>>(pinned.back(), 4);
     CHECK(cudaDeviceSynchronize());
-    EXPECT(*managed.back() * 10 + *pinned.back(), 34);
-    for (int *each : pinned)
-        CHECK(cudaFreeHost(each));
+    EXPECT(*pinned.back(), 4);
+    for (; !pinned.empty(); pinned.pop_back())
+        CHECK(cudaFreeHost(pinned.back()));
+
+    for (int *&each : managed)
+        CHECK(cudaMallocManaged(&each, sizeof(int)));
+    put<<<1, 1>>>(managed.back(), 3);
+    CHECK(cudaDeviceSynchronize());
+    EXPECT(*managed.back(), 3);
 }
 
 static struct Late {

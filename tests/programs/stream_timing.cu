@@ -1,4 +1,5 @@
-// What overlaps and what does not. An argument says how the GPU was changed from v100.
+// What overlaps and what does not. An argument says how the GPU was changed from v100,
+// and any argument leaves out the priorities.
 #include "checks.h"
 
 constexpr size_t TENTH_OF_LINK = 1200000; // bytes in 0.1 ms, at 12 GB/s

@@ -75,9 +75,9 @@ __global__ void __launch_bounds__(THREADS)
         c[i / 8 * 16 * n + i % 8 * 8] = sums[i / 8][i % 8];
 }
 
-int main()
+int main(int argc, char **argv)
 {
-    const int n = 256;
+    const int n = ceil_div(scaled(argc, argv, 256), TILE) * TILE;
     std::vector<int> a(n * n), b(n * n), want(n * n);
     std::vector<half> a_halves(n * n), b_halves(n * n);
     for (int i = 0; i < n * n; i++) {

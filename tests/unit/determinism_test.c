@@ -33,7 +33,7 @@ Test(determinism, every_legal_window_gives_what_stepping_does)
 Test(determinism, random_machines_sleep_without_changing_anything)
 {
     uint64_t seed = 7;
-    for (unsigned i = 0; i < 40; i++) {
+    for (unsigned i = 0; i < trials_of(40); i++) {
         const char *machine = with_small_queues("plain core.count=3 memory.partitions=3", &seed);
         Rig *stepped = stepped_on(machine);
         expect_same(stepped, machine, "sim.window=0");

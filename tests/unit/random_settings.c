@@ -72,12 +72,21 @@ const char *with_smaller_structures(const char *settings, uint64_t *seed)
     return settings;
 }
 
+uint64_t trials_of(uint64_t usual_count)
+{
+#ifdef __SANITIZE_ADDRESS__
+    return (usual_count + 2) / 3;
+#else
+    return usual_count;
+#endif
+}
+
 Seeds seeds_from(const char *variable, uint64_t usual_count)
 {
     const char *chosen = getenv(variable);
     char *rest = NULL;
     uint64_t first = chosen ? strtoull(chosen, &rest, 10) : 1;
-    return (Seeds){first, rest && *rest ? strtoull(rest + 1, NULL, 10) : usual_count};
+    return (Seeds){first, rest && *rest ? strtoull(rest + 1, NULL, 10) : trials_of(usual_count)};
 }
 
 // Small structures and odd clocks, so that everything that can push back does.

@@ -18,6 +18,8 @@ typedef struct {
     uint64_t first, count;
 } Seeds;
 
+// Fewer under AddressSanitizer, which repeats the plain build's at several times the cost.
+uint64_t trials_of(uint64_t usual_count);
 // The environment variable, if set, is FIRST or FIRST,COUNT.
 Seeds seeds_from(const char *variable, uint64_t usual_count);
 
