@@ -83,6 +83,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND NOT SIMTLAB_SANITIZE_THREADS)
 endif()
 list(FILTER HANDLERS EXCLUDE REGEX "/matrix.c$")
 add_handlers(wide 64)
+if(TARGET handlers_avx2) # clang-tidy reads a file once for each command, and these add nothing
+  set_target_properties(handlers_avx2 handlers_wide PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()
 
 add_library(simtlab SHARED)
 target_link_libraries(simtlab PRIVATE simulator)
