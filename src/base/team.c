@@ -107,7 +107,7 @@ static unsigned await_change(Signal *signal, unsigned from)
 
 static unsigned raise_by(Signal *signal, unsigned amount)
 {
-    unsigned value = signal->value += amount;
+    unsigned value = atomic_fetch_add(&signal->value, amount) + amount;
     if (signal->sleepers)
         syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
     return value;

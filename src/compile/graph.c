@@ -31,7 +31,8 @@ const void *analysis_of(const Program *program, Analyse *analyse, uint64_t setti
         const void *result = analyse(program, setting);
         Analysis *kept = NEW(program->arena, Analysis);
         *kept = (Analysis){program->analyses, analyse, setting, result};
-        known = ((Program *)program)->analyses = kept;
+        ((Program *)program)->analyses = kept;
+        known = kept;
     }
     pthread_mutex_unlock(&lock);
     return known->result;

@@ -34,7 +34,8 @@ void thread_fault(Warp *warp, unsigned lane, const Instruction *instruction, Err
                   const char *format, ...)
 {
     Grid *grid = warp->grid;
-    warp->faulted = warp->watch->faulted = true;
+    warp->faulted = true;
+    warp->watch->faulted = true;
     pthread_mutex_lock(&lock);
     if (supersedes(warp, &grid->fault, &grid->fault_moment)) {
         grid->fault_warp = warp;

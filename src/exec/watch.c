@@ -206,7 +206,8 @@ void watch_note_loop(Warp *warp, uint32_t pc, SimtlabLanes lanes)
         history->run.first >= history->assumed.first && history->run.end <= history->assumed.end;
     if (as_assumed && ((hash == history->saved && !(running & ~history->looped)) ||
                        each_lane_repeats(warp, pc, lanes))) {
-        history->repeats = watch->suspected = true;
+        history->repeats = true;
+        watch->suspected = true;
         spread_news(warp);
     } else if (++history->since_saved == history->interval) {
         *history = (History){

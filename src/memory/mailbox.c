@@ -10,7 +10,7 @@ static bool before(const Message *a, const Message *b)
 static void make_room(Mailbox *mailbox)
 {
     size_t count = mailbox_count(mailbox);
-    if (2 * count >= mailbox->capacity)
+    if (!mailbox->room || 2 * count >= mailbox->capacity)
         mailbox->room = simtlab_grow(mailbox->arena, NULL, &mailbox->capacity, sizeof(Message));
     if (count)
         memmove(mailbox->room, mailbox->first, count * sizeof(Message));

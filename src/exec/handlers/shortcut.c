@@ -100,11 +100,11 @@ static bool is_row_of_words(const Spread *spread, Type type)
            spread->highest - spread->lowest == sizeof(Row) - sizeof(u32);
 }
 
+#if defined __AVX2__ && !defined __clang__
 // Words that fit in two vectors are shuffled out of them. The two may overlap, and so need read
 // nothing beyond the lanes' own span.
 static inline bool shuffle_words(const uint8_t *from, const Spread *spread, u32 *restrict row)
 {
-#if defined __AVX2__ && !defined __clang__
     u32 span = spread->highest - spread->lowest + sizeof(u32);
     if (span < sizeof(Vector) || span > 2 * sizeof(Vector))
         return false;
@@ -117,11 +117,10 @@ static inline bool shuffle_words(const uint8_t *from, const Spread *spread, u32 
         ((Vector *)row)[i] = __builtin_shuffle(low, high, offsets / (u32)sizeof(u32));
     }
     return true;
-#else
-    (void)from, (void)spread, (void)row;
-    return false;
-#endif
 }
+#else
+#define shuffle_words(from, spread, row) false
+#endif
 
 static inline void load_row(Type type, const uint8_t *from, const Spread *spread, u32 *restrict row)
 {
@@ -208,8 +207,11 @@ static void recall_spread(const Access *access, SimtlabLanes lanes, Spread *rest
     spread->lowest = shape->lowest;
     spread->highest = shape->highest;
     spread->in_order = shape->in_order && lanes == WHOLE_ROW;
-    if (is_row_of_words(spread, access->instruction->type))
+    if (spread->in_order) { // the addresses may have left the host's cache
+        EACH_LANE (lane)
+            spread->offsets[lane] = shape->lowest + lane * access->bytes;
         return;
+    }
     u32 start = (u32)access->origin_address;
     EACH_LANE (lane) {
         u32 active = -(u32)has_lane(lanes, lane);
