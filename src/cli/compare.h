@@ -50,6 +50,8 @@ typedef struct Series {
     const struct Series *baseline;
     const Result **runs;
     double *measures, *figures; // a figure is the ratio, or else the measure. NAN if there is none
+    // For figures from --sample, their relative bounds, or NAN where none is known; else zeros.
+    double *margins;
     double geometric_mean, harmonic_mean;
     ARRAY(Mover) movers;
 } Series;
@@ -72,6 +74,7 @@ const char *label_without(const Comparison *comparison, const Series *series, in
 
 // compare_ratios.c
 void work_out_figures(Comparison *comparison);
+bool has_estimates(const Comparison *comparison);
 
 // compare_print.c
 const char *describe_figures(const Comparison *comparison);

@@ -138,6 +138,8 @@ void draw_comparison(const Comparison *comparison, const char *path, const char 
     }
     (chart.x_label ? make_lines : make_bars)(comparison, &chart);
     chart.y_label = label ? label : describe_figures(comparison);
+    if (has_estimates(comparison))
+        chart.y_label = arena_format(comparison->arena, "%s (estimated)", chart.y_label);
     chart.marks_one = !comparison->question.absolute;
     Draft draft = draft_open(comparison->arena, path);
     write_chart(&chart, draft.file);

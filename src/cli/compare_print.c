@@ -63,23 +63,38 @@ static const char *figure_text(const Comparison *comparison, double figure)
                                          : arena_format(comparison->arena, "%.3f", figure);
 }
 
-static void add_row(const Comparison *comparison, TextGrid *grid, const char *name,
-                    double (*figure)(const Series *, unsigned), unsigned program)
+enum { LABELS = -1, GEOMETRIC_MEAN = -2, HARMONIC_MEAN = -3 };
+
+// A mean's is the mean of its figures'.
+static double margin_in(const Comparison *comparison, const Series *series, int row)
+{
+    double sum = 0;
+    for (unsigned i = 0; row < 0 && i < comparison->programs.count; i++)
+        sum += comparison->in_means[i] ? series->margins[i] / comparison->mean_count : 0;
+    return row < 0 ? sum : series->margins[row];
+}
+
+static const char *cell_text(const Comparison *comparison, const Series *series, int row)
+{
+    if (row == LABELS)
+        return series->label;
+    const char *text = figure_text(comparison, row == GEOMETRIC_MEAN  ? series->geometric_mean
+                                               : row == HARMONIC_MEAN ? series->harmonic_mean
+                                                                      : series->figures[row]);
+    double margin = margin_in(comparison, series, row);
+    if (margin == 0)
+        return text;
+    return isnan(margin) ? arena_format(comparison->arena, "~%s", text)
+                         : arena_format(comparison->arena, "~%s +/-%.1f%%", text, 100 * margin);
+}
+
+// A row is a program's number, or one of the kinds above.
+static void add_row(const Comparison *comparison, TextGrid *grid, const char *name, int row)
 {
     const char **cell = &grid->cells[grid->rows++ * grid->columns];
     *cell++ = name;
     EACH (series, comparison->series)
-        *cell++ = figure ? figure_text(comparison, figure(series, program)) : series->label;
-}
-
-static double own_figure(const Series *series, unsigned program)
-{
-    return series->figures[program];
-}
-
-static double mean_figure(const Series *series, unsigned harmonic)
-{
-    return harmonic ? series->harmonic_mean : series->geometric_mean;
+        *cell++ = cell_text(comparison, series, row);
 }
 
 static void print_table(const Comparison *comparison)
@@ -88,12 +103,12 @@ static void print_table(const Comparison *comparison)
     Words programs = comparison->programs;
     TextGrid grid = {.columns = comparison->series.count + 1};
     grid.cells = NEW_ARRAY(arena, const char *, (programs.count + 3) * grid.columns);
-    add_row(comparison, &grid, "", NULL, 0);
+    add_row(comparison, &grid, "", LABELS);
     for (unsigned i = 0; i < programs.count; i++) {
-        add_row(comparison, &grid, programs.items[i], own_figure, i);
+        add_row(comparison, &grid, programs.items[i], (int)i);
         if (i + 1 == comparison->apart_from && i > 0) {
-            add_row(comparison, &grid, "geometric mean", mean_figure, false);
-            add_row(comparison, &grid, "harmonic mean", mean_figure, true);
+            add_row(comparison, &grid, "geometric mean", GEOMETRIC_MEAN);
+            add_row(comparison, &grid, "harmonic mean", HARMONIC_MEAN);
         }
     }
     TextGrid turned = grid;
@@ -103,6 +118,8 @@ static void print_table(const Comparison *comparison)
     for (unsigned i = 0; comparison->apart_from > 1 && i < comparison->apart_from; i++)
         if (!comparison->in_means[i])
             printf("The means leave out %s, which lacks a result.\n", programs.items[i]);
+    if (has_estimates(comparison))
+        puts("~ marks an estimate from --sample. Counters of those runs are estimates too.");
 }
 
 static const char *change_text(Arena *arena, double ratio)
@@ -167,6 +184,19 @@ static json_t *by_program(const Comparison *comparison, const double *numbers)
     return object;
 }
 
+// By program, for those figures that are estimates; or NULL.
+static json_t *margins_json(const Comparison *comparison, const Series *series)
+{
+    json_t *object = NULL;
+    for (unsigned i = 0; i < comparison->programs.count; i++)
+        if (series->margins[i] != 0) {
+            object = object ? object : json_object();
+            json_object_set_new(object, comparison->programs.items[i],
+                                number_json(series->margins[i]));
+        }
+    return object;
+}
+
 static json_t *series_json(const Comparison *comparison, const Series *series)
 {
     json_t *settings = json_object();
@@ -179,10 +209,11 @@ static json_t *series_json(const Comparison *comparison, const Series *series)
                                                 "baseline", number_json(mover->before), "value",
                                                 number_json(mover->after)));
     bool absolute = comparison->question.absolute;
-    return json_pack("{s:s, s:o, s:s*, s:o, s:o*, s:o, s:o, s:o}", "label", series->label,
+    return json_pack("{s:s, s:o, s:s*, s:o, s:o*, s:o*, s:o, s:o, s:o}", "label", series->label,
                      "settings", settings, "baseline", absolute ? NULL : series->baseline->label,
                      "values", by_program(comparison, series->measures), "ratios",
-                     absolute ? NULL : by_program(comparison, series->figures), "geometric_mean",
+                     absolute ? NULL : by_program(comparison, series->figures), "estimated_within",
+                     margins_json(comparison, series), "geometric_mean",
                      number_json(series->geometric_mean), "harmonic_mean",
                      number_json(series->harmonic_mean), "moved_most", movers);
 }

@@ -120,6 +120,10 @@ static double figure_of(const Comparison *comparison, const Series *series, unsi
     else if (run->launches && strcmp(run->launches, other->launches) != 0)
         warn_user("%s and %s launch different grids, so may not do the same work", run->source,
                   other->source);
+    if (other && series != series->baseline &&
+        (counter(run, "untimed.warp_instructions") > 0) !=
+            (counter(other, "untimed.warp_instructions") > 0))
+        warn_user("only one of %s and %s timed all its launches", run->source, other->source);
     if (base == 0 && own != 0) {
         warn_user("%s (%s, %s) is left out: the baseline's %s is 0", run->source, run->program,
                   series->label, metric.numerator);
@@ -128,6 +132,44 @@ static double figure_of(const Comparison *comparison, const Series *series, unsi
     if (base == own)
         return 1;
     return metric.is_speed ? base / own : own / base;
+}
+
+// Sampling counts instructions and blocks exactly, and bounds only time.
+static double margin_of_counter(const Result *run, const char *name)
+{
+    if (!name || !(counter(run, "estimate.warp_instructions") > 0) ||
+        has_suffix(name, "_instructions") || strcmp(name, "blocks") == 0)
+        return 0;
+    return strcmp(name, "cycles") == 0 || strcmp(name, TIME_COUNTER) == 0
+               ? counter(run, "estimate.margin") / counter(run, "cycles")
+               : NAN;
+}
+
+static double margin_of_run(const Result *run, Metric metric)
+{
+    return margin_of_counter(run, metric.numerator) + margin_of_counter(run, metric.denominator);
+}
+
+static double margin_of(const Comparison *comparison, const Series *series, unsigned program,
+                        Metric metric)
+{
+    if (isnan(series->figures[program]))
+        return 0;
+    double own = margin_of_run(series->runs[program], metric);
+    if (comparison->question.absolute)
+        return own;
+    return series == series->baseline
+               ? 0
+               : own + margin_of_run(series->baseline->runs[program], metric);
+}
+
+bool has_estimates(const Comparison *comparison)
+{
+    EACH (series, comparison->series)
+        for (unsigned i = 0; i < comparison->programs.count; i++)
+            if (series->margins[i] != 0)
+                return true;
+    return false;
 }
 
 static bool has_figures(const Comparison *comparison, const Series *series)
@@ -213,7 +255,7 @@ static void find_movers(const Comparison *comparison, Series *series)
     json_t *value;
     json_object_foreach (names, name, value) {
         Mover mover = movement_of(comparison, series, arena_format(comparison->arena, "%s", name));
-        if (mover.score > 0)
+        if (mover.score > 0 && strncmp(name, "estimate.", strlen("estimate.")) != 0)
             PUSH(comparison->arena, series->movers, mover);
     }
     json_decref(names);
@@ -231,8 +273,11 @@ void work_out_figures(Comparison *comparison)
     bool any = false;
     EACH (series, comparison->series) {
         series->figures = NEW_ARRAY(comparison->arena, double, comparison->programs.count);
-        for (unsigned i = 0; i < comparison->programs.count; i++)
+        series->margins = NEW_ARRAY(comparison->arena, double, comparison->programs.count);
+        for (unsigned i = 0; i < comparison->programs.count; i++) {
             series->figures[i] = figure_of(comparison, series, i, metric);
+            series->margins[i] = margin_of(comparison, series, i, metric);
+        }
         any |= (absolute || series != series->baseline) && has_figures(comparison, series);
     }
     if (!any)

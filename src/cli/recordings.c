@@ -106,6 +106,9 @@ void check_recordings(Options *options, const Config *config, const char *target
             continue;
         if (simtlab_setting(config, "sim.functional"))
             refuse("a functional run has no cycles to sample or trace");
+        if (simtlab_setting(config, "sim.sample") && given != plan->timeline)
+            refuse("--sample leaves most cycles out, so it cannot be used with --sample-file or a "
+                   "trace");
         if (strcmp(given, "-") == 0)
             refuse("standard output is the program's, so samples, traces and timelines need a file "
                    "or a pipe");

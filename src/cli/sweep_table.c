@@ -6,6 +6,7 @@
 #include "cli/csv.h"
 #include "cli/draft.h"
 #include "cli/sweep.h"
+#include "observe/stats.h"
 
 // Keeps only the totals, and adds their names to `counters`.
 static RunOutcome read_totals(const Sweep *sweep, const Run *run, json_t *counters)
@@ -18,6 +19,9 @@ static RunOutcome read_totals(const Sweep *sweep, const Run *run, json_t *counte
     json_decref(whole);
     if (outcome.stats)
         json_object_update_missing(counters, outcome.stats);
+    if (is_estimate(outcome.stats) && !*outcome.message)
+        outcome.message = arena_format(sweep->arena, "an estimate: cycles are within %.1f%%",
+                                       100 * relative_margin(outcome.stats));
     return outcome;
 }
 

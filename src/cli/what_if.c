@@ -190,7 +190,8 @@ void print_what_ifs(const json_t *stats, FILE *file)
             uint64_t cause = causes_named(json_string_value(json_object_get(result, "removed")));
             double ideal =
                 json_number_value(json_array_get(json_object_get(result, "cycles"), index));
-            fprintf(file, "  %.2f times as fast %s\n",
+            fprintf(file, "  %s%.2f times as fast %s\n",
+                    is_estimate(json_object_get(profile, "counters")) ? "~" : "",
                     json_number_value(cycles_of(profile)) / ideal,
                     CAUSES[simtlab_first(cause)].words);
         }

@@ -63,6 +63,12 @@ typedef struct Kernel {
     struct Warmer *warmer;      // hears of its global accesses, unless it is NULL
 } Kernel;
 
+// Where a warp is, while it runs with no timing.
+typedef struct {
+    const Instruction *next;
+    SimtlabLanes lanes; // none while nothing is on offer
+} Path;
+
 typedef struct Core Core;
 typedef struct Probe Probe;
 

@@ -185,6 +185,7 @@ struct Core {
     SpillQueue *spills; // NULL unless a mechanism keeps registers in memory
     Probe *probe;       // NULL unless its pipeline is being followed
     uint64_t probe_wake;
+    struct Loan *loan; // while its warps are lent out
 };
 
 static inline void set_timer(Core *core)

@@ -116,7 +116,8 @@ static void choose_kernel(Dispatcher *dispatcher, uint64_t now)
         }
         if (claim->first_dispatch > now)
             dispatcher->next_review = smaller(dispatcher->next_review, claim->first_dispatch);
-        else if (!dispatcher->current)
+        else if (!dispatcher->current && !dispatcher->holds_back &&
+                 (!dispatcher->reserved || dispatcher->reserved == claim))
             dispatcher->current = claim;
         link = &claim->next;
     }
@@ -264,6 +265,21 @@ static void tick(Dispatcher *dispatcher, uint64_t now)
         choose_kernel(dispatcher, now);
     if (may_send(dispatcher) && now >= dispatcher->next_send)
         send_cluster(dispatcher, now);
+}
+
+void dispatcher_reserve(Dispatcher *dispatcher, const Claim *claim, bool holds_back, uint64_t now)
+{
+    dispatcher->reserved = claim;
+    dispatcher->holds_back = holds_back;
+    dispatcher->next_send = larger(dispatcher->next_send, now);
+    choose_kernel(dispatcher, now);
+    dispatcher->alarm = next_wake(dispatcher);
+}
+
+void dispatcher_note_untimed(Dispatcher *dispatcher, const Grid *grid)
+{
+    for (unsigned core = 0; core < smaller(dispatcher->core_count, grid->block_count); core++)
+        dispatcher->loaded[core] = grid->launch.program->code_address;
 }
 
 void dispatcher_run(Dispatcher *dispatcher, uint64_t until)

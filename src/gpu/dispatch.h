@@ -16,7 +16,7 @@ typedef struct Claim {
     unsigned cores_set_up;
 } Claim;
 
-typedef struct {
+typedef struct Dispatcher {
     Core *const *cores;
     unsigned core_count, group_cores;
     uint64_t (*unused)[LIMIT_COUNT]; // of each core's resources
@@ -25,6 +25,8 @@ typedef struct {
     unsigned *room, *offered; // for the current kernel's blocks, by core
     uint64_t all_room;
     bool waits_for_room;
+    const Claim *reserved; // the only one to serve, or NULL
+    bool holds_back;       // even that one's blocks
 
     const SimtlabBlockHooks *picker;
     void *picker_state;
@@ -41,6 +43,11 @@ typedef struct {
 void dispatcher_init(Dispatcher *dispatcher, Chip *chip, Core *const *cores, Clocks *clocks);
 void dispatcher_add(Dispatcher *dispatcher, Kernel *kernel, const Occupancy *occupancy,
                     uint64_t first_dispatch);
+// Between windows. With no claim, every kernel is served again. It is also how the dispatcher hears
+// that someone else has taken some of a grid's blocks.
+void dispatcher_reserve(Dispatcher *dispatcher, const Claim *claim, bool holds_back, uint64_t now);
+// A launch that it did not send has left its state in the cores that it would have used.
+void dispatcher_note_untimed(Dispatcher *dispatcher, const Grid *grid);
 // Simulates until just before a cycle, and sets the alarm.
 void dispatcher_run(Dispatcher *dispatcher, uint64_t until);
 

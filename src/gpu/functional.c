@@ -12,7 +12,8 @@ typedef struct {
     SimtlabGroups groups; // first, so that an offer finds its seat
     const Instruction *code;
     void *divergence;
-    Path *paths; // by warp
+    Path *paths;     // by warp
+    uint64_t length; // the longest turn of each round, summed
 } Seat;
 
 typedef struct {
@@ -26,9 +27,10 @@ struct GridRunner {
     SimtlabSite site;
     Shortcut *shortcut;
     uint64_t *clock;
+    uint64_t longest; // of its blocks' lengths
     unsigned cores;
     Place *places;
-    unsigned place_count, next_place;
+    unsigned place_count, next_place, places_taken;
 };
 
 static void offer(SimtlabGroups *groups, unsigned slot, uint32_t pc, const SimtlabPart *parts,
@@ -80,12 +82,14 @@ static void start_cluster(GridRunner *runner, Place *place)
     if (!place->seats)
         place->seats = create_seats(runner);
     place->cluster = cluster_take(grid);
+    runner->places_taken++;
     for (unsigned rank = 0; rank < grid->cluster_size; rank++) {
         Block *block = &place->cluster->blocks[rank];
         unsigned position = (unsigned)(place - runner->places) * grid->cluster_size + rank;
         block->site = (Site){0}; // a core may have used its storage
         block_place(block, position % runner->cores, runner->clock);
         block_arrive(block);
+        place->seats[rank].length = 0;
         for (unsigned i = 0; i < grid->block_warps; i++) {
             block->warps[i].slot = position / runner->cores * grid->block_warps + i;
             warp_start(&block->warps[i],
@@ -114,7 +118,7 @@ static void execute(Warp *warp, const Instruction *instruction, SimtlabLanes lan
     kernel->ptx_instructions += outcome.finished;
     if (needs_steering(instruction, &outcome)) {
         path->lanes = 0;
-        exec_steer(warp, warp->index, true, instruction, lanes, &outcome);
+        exec_steer(warp, warp->steering.warp, true, instruction, lanes, &outcome);
     }
 }
 
@@ -162,8 +166,14 @@ void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most)
 static void run_block(GridRunner *runner, Block *block, Seat *seat)
 {
     const Grid *grid = block->grid;
-    for (unsigned i = 0; i < grid->block_warps && !grid->fault.kind; i++)
+    uint64_t longest_turn = 0;
+    for (unsigned i = 0; i < grid->block_warps && !grid->fault.kind; i++) {
+        uint64_t before = *runner->clock;
         runner_run_warp(runner, &block->warps[i], &seat->paths[i], WARP_TURN);
+        longest_turn = larger(longest_turn, *runner->clock - before);
+    }
+    seat->length += longest_turn;
+    runner->longest = larger(runner->longest, seat->length);
     if (block->live_warps)
         return;
     block_leave(block);
@@ -183,6 +193,19 @@ static void run_cluster(GridRunner *runner, Place *place)
         return;
     cluster_give(grid, cluster);
     place->cluster = NULL;
+    runner->places_taken--;
+}
+
+bool runner_is_busy(const GridRunner *runner)
+{
+    return runner->places_taken;
+}
+
+uint64_t runner_take_longest(GridRunner *runner)
+{
+    uint64_t longest = runner->longest;
+    runner->longest = 0;
+    return longest;
 }
 
 static bool may_take_cluster(const GridRunner *runner)

@@ -1,4 +1,5 @@
 #include "gpu/pages.h"
+#include "gpu/sampling/planner.h"
 #include "gpu/system.h"
 
 void gpu_open(Gpu *gpu, System *system, unsigned number)
@@ -10,6 +11,7 @@ void gpu_open(Gpu *gpu, System *system, unsigned number)
     gpu->number = number;
     gpu->memory.arena = system->arena;
     gpu->timed_launches = timed_launches(system->arena, config);
+    gpu->planner = planner_create(system->arena, config);
     gpu->next_code = CODE_START;
     gpu->issue_width = (unsigned)(simtlab_setting(config, "core.count") *
                                   simtlab_setting(config, "core.schedulers"));

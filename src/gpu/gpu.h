@@ -10,12 +10,15 @@ enum { MOST_GPUS = 8, MOST_ENGINES = 8 };
 
 typedef struct Gpu Gpu;
 typedef struct GridRunner GridRunner;
+typedef struct Survey Survey;
 
 typedef struct {
     bool started; // if not, the launch was refused and the rest is empty
     bool timed;
-    bool chosen_among; // sim.timed_kernels decided that
-    bool overlapped;   // another kernel was in flight on its GPU, and is in its counts too
+    bool chosen_among;     // sim.timed_kernels decided that
+    bool overlapped;       // another kernel was in flight on its GPU, and is in its counts too
+    bool is_inferred;      // sim.sample estimated it from other launches, so it has no profile
+    const char *must_time; // why sim.sample could leave nothing out, or NULL
     unsigned gpu;
     uint64_t start;  // the system's cycle
     uint64_t stream; // as in Work
@@ -41,6 +44,7 @@ typedef struct KernelWork {
     bool timed;
     GridRunner *runner; // if it is not
     uint64_t next_turn; // of that, in a timed system
+    Survey *survey;     // under sim.sample
     uint64_t start, *counts_before;
     const PartLoad *loads_before;
     bool overlapped, ending;
@@ -75,6 +79,7 @@ struct Gpu {
 
     Machine *machine; // made when first needed, and never without timing
     struct Warmer *warmer;
+    struct Planner *planner; // under sim.sample
     LaunchList timed_launches;
     uint64_t next_code;
     uint64_t next_launch; // the cycle from which the host can make one
@@ -127,21 +132,20 @@ typedef struct {
 // untimed.c
 bool times_every_launch(const Config *config);
 LaunchList timed_launches(Arena *arena, const Config *config);
-// NULL without timing, or without sim.warm.
+// NULL without timing, or with neither sim.warm nor sim.sample.
 struct Warmer *gpu_warmer(Gpu *gpu);
 // Between a timed system's windows.
 void gpu_run_untimed(Gpu *gpu, Pace *pace);
 
 // functional.c
-typedef struct {
-    const Instruction *next;
-    SimtlabLanes lanes; // none while nothing is on offer
-} Path;
-
 GridRunner *runner_create(const Config *config, Kernel *kernel, unsigned blocks_per_core,
                           uint64_t *clock);
 // Runs some more of the grid. It runs nothing only if no warp can go on.
 void runner_take_turn(GridRunner *runner);
+// Whether it has begun blocks that it has not finished.
+bool runner_is_busy(const GridRunner *runner);
+// About the most instructions that a block has had to run one after another, since the last time.
+uint64_t runner_take_longest(GridRunner *runner);
 // For a warp that may be resident on a core instead. It runs no more than `most` instructions,
 // which may be one, and counts them on the clock. What its divergence model offers must go to
 // `path`.

@@ -1,6 +1,7 @@
 // A kernel's life on its GPU: waiting for its turn, in flight, and counted when it ends.
 #include <string.h>
 
+#include "gpu/sampling/survey.h"
 #include "gpu/system.h"
 
 SIMTLAB_NUMBER(stream_latency, "launch.latency", "2600", 0, 1 << 24, "core cycles",
@@ -106,6 +107,8 @@ static void begin(KernelWork *kernel)
     gpu_read_meter(gpu);
     kernel->counts_before = NEW_ARRAY(kernel->arena, uint64_t, SIMTLAB_MAX_COUNTERS);
     memcpy(kernel->counts_before, gpu->counts, sizeof gpu->counts);
+    if (gpu->planner)
+        kernel->survey = survey_create(kernel);
     join_those_in_flight(kernel);
     gpu_find_ended(gpu);
 }
@@ -188,6 +191,8 @@ void kernel_end(KernelWork *kernel, const Error *error)
         error_set(&system->failure, ERROR_MODEL, "the issue slots do not add up");
         error = &system->failure;
     }
+    if (kernel->survey)
+        survey_count(kernel->survey, !error);
     gpu_read_meter(gpu);
     KernelWork **link = &gpu->kernels;
     while (*link != kernel)
@@ -216,6 +221,8 @@ void kernel_end(KernelWork *kernel, const Error *error)
             kernel->timed ? machine_loads(gpu->machine, kernel->arena, kernel->loads_before) : NULL,
     };
     count(kernel, &result);
+    if (kernel->survey)
+        survey_describe(kernel->survey, &result);
     AUDIT(system, ended, kernel);
     if (system->observer.ended)
         system->observer.ended(system->observer.self, &kernel->launch, &result, error);
@@ -256,11 +263,14 @@ void gpu_find_ended(Gpu *gpu)
         const Kernel *run = &kernel->run;
         if (kernel->ending || run->blocks_ended < run->grid->block_count)
             continue;
+        if (kernel->survey && !survey_may_end(kernel->survey))
+            continue;
         uint64_t last = run->last_end;
         if (kernel->timed && gpu->timed_in_flight == 1 && !machine_is_quiet(gpu->machine, &last))
             continue;
         kernel->ending = true;
         uint64_t end = kernel->timed ? last + run->dispatch_latency + 1 : kernel->next_turn;
-        simtlab_work_ring_at(&kernel->work, larger(end, gpu->system->now), finish);
+        end = kernel->survey ? survey_conclude(kernel->survey, end) : larger(end, gpu->system->now);
+        simtlab_work_ring_at(&kernel->work, end, finish);
     }
 }

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "core/lending.h"
 #include "core/probe.h"
 #include "core/shares.h"
 #include "gpu/dispatch.h"
@@ -254,8 +255,10 @@ void machine_note_copy(Machine *machine, uint64_t address, uint64_t size)
     partitions_note_copy(machine->chip, machine->partitions, address, size);
 }
 
-void machine_warm(Machine *machine, UntimedAccess touch)
+void machine_warm(Machine *machine, UntimedAccess touch, bool with_l1)
 {
+    if (with_l1 && !touch.writes)
+        core_warm(machine->cores[touch.core], touch);
     partitions_warm(machine->chip, machine->partitions, touch);
 }
 
@@ -379,6 +382,11 @@ PartLoad *machine_loads(const Machine *machine, Arena *arena, const PartLoad *si
         loads[i].bulk -= since ? since[i].bulk : 0;
     }
     return loads;
+}
+
+Dispatcher *machine_dispatcher(Machine *machine)
+{
+    return &machine->dispatcher;
 }
 
 uint64_t machine_instructions(const Machine *machine)

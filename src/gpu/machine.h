@@ -39,7 +39,7 @@ void machine_gather(Machine *machine);
 // The clocks have just changed.
 void machine_retime(Machine *machine);
 void machine_note_copy(Machine *machine, uint64_t address, uint64_t size);
-void machine_warm(Machine *machine, UntimedAccess touch);
+void machine_warm(Machine *machine, UntimedAccess touch, bool with_l1);
 void machine_retry_faults(Machine *machine, uint64_t now);
 
 // The earliest that any part has something to do.
@@ -52,6 +52,7 @@ bool machine_is_quiet(const Machine *machine, uint64_t *last_activity);
 bool machine_blocks_settled(const Machine *machine);
 // The cores' and then the partitions'. `since` may be NULL.
 PartLoad *machine_loads(const Machine *machine, Arena *arena, const PartLoad *since);
+struct Dispatcher *machine_dispatcher(Machine *machine);
 uint64_t machine_instructions(const Machine *machine);
 
 #endif

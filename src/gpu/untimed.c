@@ -1,5 +1,6 @@
 // Launches that a timed system runs with no timing, because sim.timed_kernels leaves them out. Each
 // lets as much time pass as it would in a functional run, so that it can wait for others.
+#include "gpu/sampling/survey.h"
 #include "gpu/system.h"
 #include "gpu/warming.h"
 
@@ -43,8 +44,11 @@ LaunchList timed_launches(Arena *arena, const Config *config)
 Warmer *gpu_warmer(Gpu *gpu)
 {
     const System *system = gpu->system;
-    if (!gpu->warmer && gpu_machine(gpu) && simtlab_number(system->config, &warms))
-        gpu->warmer = warmer_create(system->arena, &gpu->machine, &gpu->mapper);
+    bool may_warm = simtlab_number(system->config, &warms);
+    if (!gpu->warmer && gpu_machine(gpu) && (may_warm || gpu->planner))
+        gpu->warmer =
+            warmer_create(system->arena, &gpu->machine, &gpu->mapper,
+                          (unsigned)simtlab_setting(system->config, "core.count"), may_warm);
     return gpu->warmer;
 }
 
@@ -66,7 +70,12 @@ static void take_turn(KernelWork *kernel, Pace *pace)
 
 void gpu_run_untimed(Gpu *gpu, Pace *pace)
 {
-    for (KernelWork *kernel = gpu->kernels; kernel; kernel = kernel->next)
-        if (!kernel->timed && !kernel->ending && !gpu->system->watch.faulted)
+    for (KernelWork *kernel = gpu->kernels; kernel; kernel = kernel->next) {
+        if (kernel->ending || gpu->system->watch.faulted)
+            continue;
+        if (kernel->survey)
+            survey_go_on(kernel->survey, pace);
+        else if (!kernel->timed)
             take_turn(kernel, pace);
+    }
 }

@@ -33,12 +33,12 @@ bool plan_threads(const char *text, bool has_plugins, ThreadPlan *plan, Error *e
     return true;
 }
 
-// These hear of events as they happen, and count on the order.
+// These hear of events as they happen, and count on the order. Sampling runs cores' warps itself.
 static bool needs_one_thread(const System *system)
 {
     const SimtlabSink *sink = system->sink;
     return sink->issue || sink->memory || sink->stay || system->auditor ||
-           system->stepper.before_cycle;
+           system->stepper.before_cycle || system->gpus->planner;
 }
 
 void system_use_threads(System *system, ThreadPlan plan)

@@ -1,4 +1,5 @@
 // Says how much of a run was timed, where that is not all of it.
+#include <math.h>
 #include <string.h>
 
 #include "base/names.h"
@@ -90,8 +91,61 @@ static void print_timed_numbers(Arena *arena, const json_t *launches, FILE *file
     }
 }
 
+static double count_of(const json_t *counters, const char *name)
+{
+    return json_number_value(json_object_get(counters, name));
+}
+
+bool is_estimate(const json_t *counters)
+{
+    return count_of(counters, "estimate.warp_instructions") > 0;
+}
+
+double relative_margin(const json_t *counters)
+{
+    return count_of(counters, "estimate.margin") / fmax(count_of(counters, "cycles"), 1);
+}
+
+// Of the launches that had to be timed in full, the longest.
+static void print_unsampled(const json_t *launches, FILE *file)
+{
+    const json_t *longest = NULL;
+    double most = -1;
+    size_t count = 0;
+    size_t index;
+    const json_t *launch;
+    json_array_foreach (launches, index, launch) {
+        double cycles = count_of(json_object_get(launch, "counters"), "cycles");
+        if (!json_object_get(launch, "not_sampled"))
+            continue;
+        count++;
+        longest = cycles > most ? launch : longest;
+        most = fmax(most, cycles);
+    }
+    if (count)
+        fprintf(file, "%zu could not be sampled, such as %.*s: %s.\n", count, NAME_WIDTH / 2,
+                json_string_value(json_object_get(longest, "name")),
+                json_string_value(json_object_get(longest, "not_sampled")));
+}
+
+static void print_sampling(const json_t *stats, FILE *file)
+{
+    const json_t *total = json_object_get(stats, "total");
+    if (is_estimate(total))
+        fprintf(
+            file,
+            "An estimate, from timing %.1f%% of the instructions. Only their counts are exact.\n",
+            100 - 100 * count_of(total, "estimate.warp_instructions") /
+                      count_of(total, "warp_instructions"));
+    else
+        fputs("--sample left nothing out, so this is exact.\n", file);
+    print_unsampled(json_object_get(stats, "kernels"), file);
+}
+
 void print_coverage(const json_t *stats, FILE *file)
 {
+    if (json_is_true(json_object_get(json_object_get(stats, "config"), "sim.sample")))
+        print_sampling(stats, file);
     const json_t *launches = json_object_get(stats, "kernels");
     const char *text =
         json_string_value(json_object_get(json_object_get(stats, "config"), "sim.timed_kernels"));

@@ -2,6 +2,7 @@
 #include "observe/profiler.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/names.h"
@@ -14,6 +15,11 @@ typedef struct {
     uint64_t launches, counts[SIMTLAB_MAX_COUNTERS];
     Profile *code;
     PartLoad *cores, *partitions;
+    // Of its latest launch that had a profile. Launches that sampling infers are taken to be like
+    // it.
+    uint64_t latest_instructions;
+    Profile *latest_code;
+    PartLoad *latest_loads;
 } Sums;
 
 struct Profiler {
@@ -30,7 +36,8 @@ Profiler *profiler_create(System *system)
     Profiler *profiler = NEW(system->arena, Profiler);
     *profiler = (Profiler){
         .arena = system->arena,
-        .series = time_series_create(system),
+        // Sampling counts most of a launch only at its end.
+        .series = system->gpus->planner ? NULL : time_series_create(system),
         .core_count = (unsigned)simtlab_setting(system->config, "core.count"),
         .partition_count = (unsigned)simtlab_setting(system->config, "memory.partitions"),
         .by_key = names_create(system->arena),
@@ -61,6 +68,9 @@ static Sums *sums_of(Profiler *profiler, const Program *program)
     sums->length = program->code.count;
     sums->code = NEW_ARRAY(arena, Profile, sums->length);
     sums->cores = NEW_ARRAY(arena, PartLoad, profiler->core_count + profiler->partition_count);
+    sums->latest_code = NEW_ARRAY(arena, Profile, sums->length);
+    sums->latest_loads =
+        NEW_ARRAY(arena, PartLoad, profiler->core_count + profiler->partition_count);
     sums->partitions = sums->cores + profiler->core_count;
     names_set(profiler->by_key, sums->key, length, sums);
     return sums;
@@ -73,6 +83,12 @@ static void add_words(void *sum, const void *more, size_t bytes)
         ((uint64_t *)sum)[i] += ((const uint64_t *)more)[i];
 }
 
+static void add_scaled_words(void *sum, const void *more, size_t bytes, double factor)
+{
+    for (size_t i = 0; i < bytes / sizeof(uint64_t); i++)
+        ((uint64_t *)sum)[i] += (uint64_t)llround((double)((const uint64_t *)more)[i] * factor);
+}
+
 json_t *profiler_add(Profiler *profiler, const Launch *launch, const KernelResult *result)
 {
     Sums *sums = sums_of(profiler, launch->program);
@@ -80,9 +96,20 @@ json_t *profiler_add(Profiler *profiler, const Launch *launch, const KernelResul
         PUSH(profiler->arena, profiler->waiting, sums);
     profiler->launches++;
     add_words(sums->counts, result->counts, sizeof sums->counts);
-    add_words(sums->code, result->profile, sums->length * sizeof(Profile));
-    add_words(sums->cores, result->loads,
-              (profiler->core_count + profiler->partition_count) * sizeof(PartLoad));
+    size_t code_bytes = sums->length * sizeof(Profile);
+    size_t load_bytes = (profiler->core_count + profiler->partition_count) * sizeof(PartLoad);
+    uint64_t instructions = result->counts[counter_named("warp_instructions")->index];
+    if (result->is_inferred) {
+        double factor = (double)instructions / (double)larger(sums->latest_instructions, 1);
+        add_scaled_words(sums->code, sums->latest_code, code_bytes, factor);
+        add_scaled_words(sums->cores, sums->latest_loads, load_bytes, factor);
+    } else {
+        add_words(sums->code, result->profile, code_bytes);
+        add_words(sums->cores, result->loads, load_bytes);
+        memcpy(sums->latest_code, result->profile, code_bytes);
+        memcpy(sums->latest_loads, result->loads, load_bytes);
+        sums->latest_instructions = instructions;
+    }
     return json_string(sums->key);
 }
 
@@ -145,6 +172,6 @@ json_t *profiler_instalment(Profiler *profiler, bool last)
     EACH (sums, profiler->waiting)
         json_object_set_new(profiles, (*sums)->key, take_sums(profiler, *sums));
     profiler->waiting.count = 0;
-    return json_pack("{s:o, s:o}", "profiles", profiles, "series",
-                     time_series_json(profiler->series));
+    return json_pack("{s:o, s:o*}", "profiles", profiles, "series",
+                     profiler->series ? time_series_json(profiler->series) : NULL);
 }

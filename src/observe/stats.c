@@ -110,6 +110,7 @@ json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Err
 {
     const Program *program = launch->program;
     const Occupancy *occupancy = &result->occupancy;
+    bool has_profile = result->timed && !result->is_inferred;
     json_t *kernel = json_pack(
         "{s:o, s:o, s:o, s:i, s:I, s:i, s:{s:i, s:i, s:s}, s:o}", "name", text_json(program->name),
         "grid", extent_json(launch->grid), "block", extent_json(launch->block), "registers",
@@ -117,7 +118,7 @@ json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Err
         (json_int_t)program->shared_bytes + (json_int_t)launch->dynamic_shared, "local_bytes",
         (int)program->local_bytes, "occupancy", "blocks", (int)occupancy->blocks, "warps",
         (int)occupancy->warps, "limit", LIMIT_NAMES[occupancy->limit], "counters",
-        counters_json(result->counts, result->timed));
+        counters_json(result->counts, has_profile));
     json_object_set_new(kernel, "launch", json_integer((json_int_t)launch->number));
     json_object_set_new(kernel, "gpu", json_integer(result->gpu));
     if (result->chosen_among) {
@@ -128,7 +129,11 @@ json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Err
         json_object_set_new(kernel, "overlapped", json_true());
     if (result->timed)
         json_object_set_new(kernel, "start", json_integer((json_int_t)result->start));
-    if (result->timed)
+    if (result->counts[counter_named("estimate.warp_instructions")->index])
+        json_object_set_new(kernel, "estimate", json_string(has_profile ? "part" : "whole"));
+    if (result->must_time)
+        json_object_set_new(kernel, "not_sampled", json_string(result->must_time));
+    if (has_profile)
         json_object_set_new(kernel, "hot_lines", hot_lines_json(program, result->profile));
     if (error)
         json_object_set_new(kernel, "error", text_json(error->message));
@@ -214,8 +219,9 @@ json_t *run_stats(const Config *config, json_t *kernels, json_t *remainder)
     convert_to_joules(total);
     if (timed)
         set_areas(total, &areas);
-    return json_pack("{s:i, s:s, s:o, s:o, s:o, s:O}", "format", STATS_FORMAT, "gpu",
-                     config_text(config, parameter_named("gpu.name")), "config",
-                     config_json(config), "structures", structures_json(&areas), "total", total,
-                     "kernels", kernels);
+    json_t *estimate = is_estimate(total) ? json_true() : NULL;
+    return json_pack("{s:i, s:s, s:o*, s:o, s:o, s:o, s:O}", "format", STATS_FORMAT, "gpu",
+                     config_text(config, parameter_named("gpu.name")), "estimate", estimate,
+                     "config", config_json(config), "structures", structures_json(&areas), "total",
+                     total, "kernels", kernels);
 }

@@ -24,7 +24,11 @@ void add_counters(json_t *sum, json_t *counters);
 // In summary.c.
 void print_summary(const json_t *stats, FILE *file);
 
-// In coverage.c: which launches were timed, and which items of --time-kernels matched none.
+// In coverage.c. Whether --sample ran any of these counters' instructions untimed; and its bound on
+// their cycles.
+bool is_estimate(const json_t *counters);
+double relative_margin(const json_t *counters);
+// What was timed, where --time-kernels or --sample chose.
 void print_coverage(const json_t *stats, FILE *file);
 
 // In progress.c: a line on a terminal that rewrites itself, once a kernel has run for a while.

@@ -45,11 +45,20 @@ static const char *grouped(const Page *page, double value)
                : arena_format(page->arena, "%s,%03llu", grouped(page, value / 1000), whole % 1000);
 }
 
+static const char *mark(const json_t *counters)
+{
+    return is_estimate(counters) ? "~" : "";
+}
+
 static const char *duration(const Page *page, const json_t *counters)
 {
     double cycles = number(counters, "cycles");
     double micro = number(counters, "time_ns") / 1000;
-    return arena_format(page->arena, "%s cycles, %.2f %s", grouped(page, cycles),
+    const char *bound = is_estimate(counters) ? arena_format(page->arena, " +/-%.1f%%",
+                                                             100 * relative_margin(counters))
+                                              : "";
+    return arena_format(page->arena, "%s%s cycles%s, %s%.2f %s", mark(counters),
+                        grouped(page, cycles), bound, mark(counters),
                         micro < 1000 ? micro : micro / 1000, micro < 1000 ? "us" : "ms");
 }
 
@@ -57,9 +66,9 @@ static const char *energy(const Page *page, const json_t *counters)
 {
     double micro = 1e6 * number(counters, "energy.total");
     double nanoseconds = number(counters, "time_ns");
-    return arena_format(page->arena, "%.2f %s, %.0f W", micro < 1000 ? micro : micro / 1000,
-                        micro < 1000 ? "uJ" : "mJ",
-                        nanoseconds > 0 ? 1000 * micro / nanoseconds : 0);
+    return arena_format(page->arena, "%s%.2f %s, %s%.0f W", mark(counters),
+                        micro < 1000 ? micro : micro / 1000, micro < 1000 ? "uJ" : "mJ",
+                        mark(counters), nanoseconds > 0 ? 1000 * micro / nanoseconds : 0);
 }
 
 static const char *extent(const Page *page, const json_t *sizes)
@@ -247,9 +256,9 @@ static void print_in_full(const Page *page, const Total *sum)
 
 static void print_in_brief(const Page *page, const Total *sum, double total)
 {
-    fprintf(page->file, "%-44.44s %u x, %s %s (%.0f%%)\n", sum->name, sum->launches,
-            grouped(page, sum->weight), page->timed ? "cycles" : "warp instructions",
-            percent(sum->weight, total));
+    fprintf(page->file, "%-44.44s %u x, %s%s %s (%.0f%%)\n", sum->name, sum->launches,
+            mark(sum->counters), grouped(page, sum->weight),
+            page->timed ? "cycles" : "warp instructions", percent(sum->weight, total));
     const json_t *verdict = verdict_of(page, sum);
     if (verdict)
         fprintf(page->file, "  bound by   %s%s%s\n", text(verdict, "title"),
@@ -263,6 +272,14 @@ static int heavier_first(const void *left, const void *right)
     const Total *b = right;
     return a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight)
                                   : strcmp(a->name, b->name);
+}
+
+// Launches' margins add up to more than that of their sum, which the whole run's covers.
+static void cap_margins(const Total *totals, unsigned count, json_t *whole)
+{
+    for (unsigned i = 0; whole && i < count; i++)
+        if (number(totals[i].counters, "estimate.margin") > json_number_value(whole))
+            json_object_set(totals[i].counters, "estimate.margin", whole);
 }
 
 static unsigned gather_totals(const Page *page, const json_t *kernels, Total *totals)
@@ -287,7 +304,8 @@ static unsigned gather_totals(const Page *page, const json_t *kernels, Total *to
         sum->overlapped |= json_is_true(json_object_get(kernel, "overlapped"));
         sum->unfinished += json_object_get(kernel, "error") != NULL;
         sum->weight += weight(page, counters);
-        if (weight(page, counters) > weight(page, json_object_get(sum->longest, "counters")))
+        if (weight(page, counters) > weight(page, json_object_get(sum->longest, "counters")) &&
+            (!page->timed || json_object_get(kernel, "hot_lines")))
             sum->longest = kernel;
     }
     json_array_foreach (kernels, index, kernel) {
@@ -334,6 +352,7 @@ void print_summary(const json_t *stats, FILE *file)
 
     Total *totals = NEW_ARRAY(page.arena, Total, launches);
     unsigned count = gather_totals(&page, kernels, totals);
+    cap_margins(totals, count, json_object_get(counters, "estimate.margin"));
     unsigned in_full = page.profiles && count > IN_FULL ? 1 : IN_FULL; // verdicts take room
     for (unsigned i = 0; i < count; i++) {
         const Total *sum = &totals[i];

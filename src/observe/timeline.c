@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gpu/sampling/survey.h"
 #include "observe/stats.h"
 
 const char TIMELINE_HEADER[] =
@@ -187,8 +188,12 @@ void timeline_add_kernel(Timeline *timeline, const Launch *launch, const KernelR
                          const Error *error)
 {
     Arena *arena = arena_create();
-    const char *name =
-        arena_format(arena, "%s%s", result->timed ? "" : "(not timed) ", launch->program->name);
+    bool is_estimate = result->counts[counter_named("estimate.warp_instructions")->index];
+    const char *name = arena_format(arena, "%s%s",
+                                    is_estimate     ? "(estimate) "
+                                    : result->timed ? ""
+                                                    : "(not timed) ",
+                                    launch->program->name);
     begin_slice(timeline, track_of_work(timeline, result->gpu, result->stream, result->start),
                 "kernel", name, result->start, timeline->system->now);
     arena_destroy(arena);
@@ -199,6 +204,9 @@ void timeline_add_kernel(Timeline *timeline, const Launch *launch, const KernelR
         result->counts[counter_named("warp_instructions")->index]);
     if (!result->timed)
         add(timeline, ",\"timed\":false");
+    if (is_estimate)
+        add(timeline, ",\"margin_cycles\":%" PRIu64,
+            result->counts[counter_named("estimate.margin")->index]);
     if (error) {
         add(timeline, ",\"error\":");
         add_string(timeline, error->message);
@@ -233,6 +241,8 @@ static void add_copy(void *self, const CopyWork *copy, unsigned gpu, unsigned en
 void timeline_add_block(Timeline *timeline, const SimtlabStay *stay)
 {
     const KernelWork *kernel = work_of_kernel(stay->kernel);
+    if (kernel->survey && survey_has_skipped(kernel->survey))
+        return; // the machine's clock is now behind the estimate
     Track track = {kernel->gpu->number, SECTION_CORES, (stay->core + 1ULL) * PLACES + stay->place};
     name_track(timeline, track, "Core %u, place %u", stay->core, stay->place);
     char name[LONGEST_BLOCK_NAME + 1];

@@ -85,17 +85,21 @@ function showLaunch(run, launch) {
 function runSummary(run) {
   const { stats, count, figures } = run;
   const unrepeatable = text(stats.host?.unrepeatable);
+  const mark = about(stats.total);
   return el("div.run",
     PAIRED && el("span.subject", runLetter(run), run.label),
     el("div.tiles",
       tile(text(run.config["gpu.product"]) || "GPU", text(stats.gpu) || NONE),
       tile(`of ${plural(run.kernels.length, "kernel")}`,
         plural(run.launches.length, "launch", "launches")),
-      run.timed && [tile(`${whole(count("cycles"))} cycles`, duration(count("time_ns"))),
-        figures.watts > 0 && tile(`${whole(figures.watts)} W on average`,
-          scaled(count("energy.total"), "J"))],
+      run.timed && [tile(`${mark}${whole(count("cycles"))} cycles`, mark + duration(count("time_ns"))),
+        figures.watts > 0 && tile(`${mark}${whole(figures.watts)} W on average`,
+          mark + scaled(count("energy.total"), "J"))],
       tile(run.timed ? "warp instructions" : "warp instructions, with no timing",
         scaled(count("warp_instructions"), ""))),
+    mark && note(`An estimate from --sample, whose cycles are within ${percent(marginOf(stats.total))}. ` +
+      `${percent(1 - count("estimate.warp_instructions") / count("warp_instructions"))} of the instructions ` +
+      "were timed. Every figure on this page is estimated from those, but for counts of instructions."),
     run.untimed > 0 && note(`${run.launches.length - run.untimed} of ${run.launches.length} ` +
       "launches were timed. Time and energy leave out the others."),
     run.timed && unrepeatable && note(`Another run may give other cycles: ${unrepeatable}.`));

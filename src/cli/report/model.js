@@ -102,6 +102,11 @@ function shortName(name) {
 // Left out by --time-kernels.
 const isUntimed = (launch) => launch.timed === false;
 
+// Marks what --sample estimated.
+const isEstimate = (counters) => number(counters["estimate.warp_instructions"]) > 0;
+const about = (counters) => (isEstimate(counters) ? "~" : "");
+const marginOf = (counters) => ratio(number(counters["estimate.margin"]), number(counters.cycles)) || 0;
+
 function makeKernel(run, profile, launches) {
   const counters = profile.counters?.length ? unpack(profile.counters) : summed(launches);
   const weigh = (of) => number(of[run.timed ? "cycles" : "warp_instructions"]);
@@ -179,6 +184,7 @@ const stallColour = (stall) => STALL_GROUPS.find((group) => group[2].includes(st
 // Why a section has nothing to show.
 function lacking(run, what) {
   if (!run.timed) return missing(`This run has no timing, so no ${what}. Run without --functional.`);
+  if (isEstimate(run.stats.total)) return missing(`This run is an estimate, with no ${what}. Run without --sample.`);
   return missing(`These statistics have no ${what}.`);
 }
 

@@ -31,6 +31,7 @@ function launchesSection(run) {
     { title: "Kernel", kind: "name", show: (launch) => [
       button("link", clipped(launch.kernel.short, 48), () => showKernel(launch.kernel, "roofline")),
       isUntimed(launch) && el("span.badge", "not timed"),
+      isEstimate(launch.counters) && el("span.badge", `estimate ±${percent(marginOf(launch.counters))}`),
       launch.error && el("span.badge.bad", "did not finish")] },
     { title: "Grid", show: (launch) => extent(launch.grid) },
     { title: "Block", show: (launch) => extent(launch.block) },
@@ -155,6 +156,8 @@ function differencesSection() {
       : Math.abs(speed - 1) < 0.005 ? "The runs take the same time, to within 0.5%."
         : speed > 1 ? `B is ${speed.toFixed(2)}× as fast as A.`
           : `B takes ${(1 / speed).toFixed(2)}× as long as A.`),
+    RUNS.some((run) => isEstimate(run.stats.total)) && note("That is an estimate, to within " +
+      `${percent(sum(RUNS, (run) => marginOf(run.stats.total)))}.`),
     keys.length ? el("ul.settings", settings, keys.length > settings.length &&
       el("li", `and ${keys.length - settings.length} more, which Counters lists`))
       : note("Their configurations are the same."),

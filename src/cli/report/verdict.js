@@ -133,8 +133,9 @@ function kernelCard(kernel) {
     el("div.heading",
       el("h3", { title: kernel.name }, kernel.short),
       text(verdict.bound) && el("span.badge", spaced(verdict.bound)),
+      isEstimate(kernel.counters) && el("span.badge", "estimate"),
       leftOut ? el("span.badge", "not timed") : el("span.share", bar([kernel.share, "blue"]), run.timed
-        ? `${percent(kernel.share)} of the time, ${duration(kernel.count("time_ns"))}`
+        ? `${percent(kernel.share)} of the time, ${about(kernel.counters)}${duration(kernel.count("time_ns"))}`
         : `${percent(kernel.share)} of the instructions`)),
     text(verdict.text) ? el("p.lead", verdict.text)
       : leftOut ? missing(NOT_TIMED) : lacking(run, "verdict"),
