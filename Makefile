@@ -2,7 +2,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 
-.PHONY: all configure demo test bench studies validate docs clean
+.PHONY: all configure demo test bench bench-sampling studies validate docs clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -23,6 +23,10 @@ test: configure
 # ARGS are bench/speed.py's.
 bench: all
 	@python3 -B bench/speed.py $(BUILD)/bin/simtlab $(BUILD)/bench $(ARGS)
+
+# ARGS are bench/sampling.py's.
+bench-sampling: all
+	@python3 -B bench/sampling.py $(BUILD)/bin/simtlab $(BUILD)/bench $(ARGS)
 
 studies: all
 	@python3 -B studies/run.py --simtlab $(BUILD)/bin/simtlab --jobs $$(nproc) --all --index

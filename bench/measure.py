@@ -1,4 +1,4 @@
-"""Building the benchmarks and timing their runs, for speed.py."""
+"""Building the benchmarks and timing their runs, for speed.py and sampling.py."""
 
 import json
 import os
