@@ -116,7 +116,8 @@ static Role choose_role(Planner *planner, const KernelRecord *record, const Trai
     }
     if (!planner->awaited || planner->staleness)
         return ROLE_UNTIMED;
-    bool may_lead_in = is_small(planner, planner->lead_in + like->cost);
+    planner->lead_in += like->cost;
+    bool may_lead_in = is_small(planner, planner->lead_in);
     if (wants_example && (!planner->latest_was_untimed || !may_lead_in))
         return ROLE_EXAMPLE;
     if (!may_lead_in) {
@@ -124,7 +125,6 @@ static Role choose_role(Planner *planner, const KernelRecord *record, const Trai
             planner->awaited = NULL; // it may never come again
         return ROLE_UNTIMED;
     }
-    planner->lead_in += like->cost;
     return planner->latest_was_untimed ? ROLE_LEAD_IN : ROLE_EXAMPLE;
 }
 

@@ -28,8 +28,8 @@ typedef struct Planner {
     double margin;      // of launches that were timed in part
     uint64_t staleness; // instructions that must keep the L2 in step before it can be trusted
     const KernelRecord *awaited; // whose example is being prepared for, or NULL
-    uint64_t lead_in;            // the cost of the launches that have been timed for that
-    double awaited_until;        // in `instructions`
+    uint64_t lead_in;     // the cost of the launches that have come since, with the L2 in step
+    double awaited_until; // in `instructions`
     bool latest_was_untimed;
 } Planner;
 
