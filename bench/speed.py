@@ -63,11 +63,12 @@ def threads(bench: Bench) -> None:
     for name in PROGRAMS:
         ways = [(1, 1), (2, 1), (16, 1), (1, 2), (2, 2)]
         rounds = [
-            [bench.run(name, 16, f"--threads={n}", copies=copies).wall for n, copies in ways]
+            [bench.run(name, 8, f"--threads={n}", copies=copies).wall for n, copies in ways]
             for _ in range(RUNS)
         ]
         one, two, many, one_each, two_each = (min(walls) for walls in zip(*rounds))
-        spent = bench.stats(name, 16, "--threads=16")["host"]["simulation"]
+        runs = [bench.stats(name, 8, "--threads=16")["host"]["simulation"] for _ in range(RUNS)]
+        spent = min(runs, key=lambda run: run["shortest_seconds"])
         projected = spent["work_seconds"] / spent["shortest_seconds"]
         gains.append([one / two, one / many, one_each / two_each, projected])
         cells = [f"{gain:.2f}×" for gain in gains[-1]]

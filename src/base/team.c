@@ -130,16 +130,26 @@ static bool try_job(Member *member, unsigned number, unsigned round)
     return true;
 }
 
-// Each starts with the same jobs every round, whose data its CPU's cache may still hold, and then
-// takes others' from the far end.
+// From the far end of another's jobs. Whoever has taken one of them will see to those before it.
+static unsigned steal(Member *thief, unsigned owner, unsigned round)
+{
+    const Team *team = thief->team;
+    unsigned left = (unsigned)divide_up(team->jobs - owner, team->running);
+    unsigned done = 0;
+    while (done < left && try_job(thief, owner + (left - 1 - done) * team->running, round))
+        done++;
+    return done;
+}
+
+// Each starts with the same jobs every round, whose data its CPU's cache may still hold.
 static void work(Member *member, unsigned round)
 {
     Team *team = member->team;
     unsigned done = 0;
     for (unsigned job = member->number; job < team->jobs; job += team->running)
         done += try_job(member, job, round);
-    for (unsigned job = team->jobs; job-- > 0;)
-        done += try_job(member, job, round);
+    for (unsigned i = 1; i < team->running; i++)
+        done += steal(member, (member->number + i) % team->running, round);
     if (done)
         raise_by(&team->finished, done);
 }
