@@ -19,20 +19,13 @@ json_t *text_json(const char *text)
     return json_string(plain);
 }
 
-// These mean nothing to a run that times everything.
-static bool is_listed_at_zero(const SimtlabCounter *counter)
-{
-    return strncmp(counter->name, "untimed.", strlen("untimed.")) != 0 &&
-           strncmp(counter->name, "estimate.", strlen("estimate.")) != 0;
-}
-
 json_t *counters_json(const uint64_t *counts, bool with_zeros)
 {
     json_t *counters = json_object();
     for (unsigned i = 0; i < registry()->counter_count; i++) {
         const SimtlabCounter *counter = registry()->counters[i];
         uint64_t value = counts[counter->index];
-        if (value || (with_zeros && is_listed_at_zero(counter)))
+        if (with_zeros || value)
             json_object_set_new(counters, counter->name, json_integer((json_int_t)value));
     }
     return counters;

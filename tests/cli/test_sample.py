@@ -70,7 +70,7 @@ class Sample(Case):
         self.simtlab(*sweep)
         with open(self.folder / "sweep/sweep.csv") as table:
             full, sampled = csv.DictReader(table)
-        self.assertEqual((full["message"], full["estimate.margin"]), ("", ""))
+        self.assertEqual((full["message"], full["estimate.margin"]), ("", "0"))
         bound = int(sampled["estimate.margin"]) / int(sampled["cycles"])
         self.assertEqual(sampled["message"], f"an estimate: cycles are within {bound:.1%}")
         self.assertIn(f"+/-{bound:.1%}", self.simtlab("compare", "sweep"))
