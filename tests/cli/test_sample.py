@@ -84,7 +84,10 @@ class Sample(Case):
     def test_results_stay_right(self):
         for name in "nested", "graphs", "tensor_gemm", "histogram":
             with self.subTest(name):
-                self.assertTrue(self.passes(*EAGERLY, *SMALL, program(name))["estimate"])
+                stats = self.passes(*EAGERLY, *SMALL, program(name))
+                self.assertTrue(stats["estimate"])
+                for counters in [stats["total"], *(each["counters"] for each in stats["kernels"])]:
+                    self.assertEqual({key for key, count in counters.items() if count < 0}, set())
         clusters = "--gpu=h100", "--set=core.count=2", program("async_copies")
         self.assertTrue(self.passes(*EAGERLY, *clusters)["estimate"])
         self.passes(*EAGERLY, "--check", *SMALL, program("reduce"), 0.25)

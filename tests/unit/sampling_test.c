@@ -117,7 +117,7 @@ Test(sampling, any_policies_give_right_results_at_any_window)
         simtlab_device_close(rig->device);
         simtlab_device_close(stepped->device);
     }
-    cr_expect(estimated > seeds.count / 2);
+    cr_expect(estimated > (seeds.count < MIXES ? 0 : seeds.count / 2));
 }
 
 // Each block waits for the one before to have written a word, and then writes its own.

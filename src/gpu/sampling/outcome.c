@@ -204,6 +204,36 @@ static void replace_counts(const Survey *survey)
     fit_stalls(counts, before, all - (counts[used] - before[used]));
 }
 
+static void shift(uint64_t *reading, const uint64_t *from, const uint64_t *to)
+{
+    for (unsigned i = 0; i < registry()->counter_count; i++)
+        reading[i] += to[i] - from[i];
+}
+
+// Other launches in flight count from readings of their own, which a fall would leave above the
+// GPU's. So they see nothing of the change.
+static void replace_counts_unseen(const Survey *survey)
+{
+    Gpu *gpu = survey->kernel->gpu;
+    uint64_t before[SIMTLAB_MAX_COUNTERS];
+    gpu_read_meter(gpu);
+    memcpy(before, gpu->counts, sizeof before);
+    replace_counts(survey);
+    gpu_read_meter(gpu);
+    for (const KernelWork *kernel = gpu->kernels; kernel; kernel = kernel->next) {
+        Survey *other = kernel->survey;
+        if (other == survey)
+            continue;
+        shift(kernel->counts_before, before, gpu->counts);
+        if (!other)
+            continue;
+        uint64_t *readings[] = {other->start.counts, other->mark.counts, other->middle.counts,
+                                other->sampled.counts, other->counts};
+        for (unsigned i = 0; i < COUNT_OF(readings); i++)
+            shift(readings[i], before, gpu->counts);
+    }
+}
+
 static void add_example(Survey *survey)
 {
     const KernelWork *kernel = survey->kernel;
@@ -244,7 +274,7 @@ void survey_count(Survey *survey, bool finished)
     } else {
         survey_release(survey);
         if (survey->was_reserved)
-            replace_counts(survey);
+            replace_counts_unseen(survey);
     }
     survey->shared_margin += overlap_lost(survey, cycles);
     survey->margin += survey->shared_margin;
