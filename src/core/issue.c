@@ -276,6 +276,7 @@ __attribute__((always_inline)) static inline bool issue_parts(Group *group, unsi
     }
     if (!group->buffered)
         scheduler->hungry |= simtlab_bit(group->slot);
+    fetch_registers(scheduler->warps[group->parts->warp].warp, &group->instruction->timing);
     refresh_parts(scheduler, group->parts, count);
     if (model->issued)
         model->issued(scheduler->divergence_state, group->slot);

@@ -12,6 +12,12 @@ static void fetch_scheduler(const Scheduler *scheduler)
     fetch_line(scheduler->public.in_flight);
 }
 
+static SimtlabSlots likely_to_issue(const Scheduler *scheduler)
+{
+    const SimtlabSlots *in_state = scheduler->in_state;
+    return ~(in_state[GROUP_EMPTY] | in_state[STALL_MEMORY] | in_state[STALL_BARRIER]);
+}
+
 static void fetch_issue_path(const Scheduler *scheduler)
 {
     fetch_lines(scheduler->registers, (size_t)2 * HOST_LINE);
@@ -19,8 +25,7 @@ static void fetch_issue_path(const Scheduler *scheduler)
     fetch_line(scheduler->picker_state);
     fetch_line(scheduler->units[SIMTLAB_UNIT_INT]);
     fetch_line(scheduler->units[SIMTLAB_UNIT_FLOAT]);
-    EACH_BIT (slot, ~scheduler->in_state[GROUP_EMPTY] & ~scheduler->in_state[STALL_MEMORY] &
-                        ~scheduler->in_state[STALL_BARRIER]) {
+    EACH_BIT (slot, likely_to_issue(scheduler)) {
         fetch_line(&scheduler->groups[slot]);
         fetch_line(&scheduler->warps[slot]); // most models give a warp the slot of its number
     }
@@ -36,10 +41,11 @@ static void fetch_subjects(const Event *event, uint64_t until)
     }
 }
 
-static void fetch_ready_warps(const Scheduler *scheduler)
+static void fetch_warps(const Scheduler *scheduler)
 {
-    EACH_BIT (slot, scheduler->ready)
-        fetch_line(scheduler->warps[scheduler->groups[slot].parts->warp].warp);
+    EACH_BIT (slot, likely_to_issue(scheduler))
+        fetch_lines(scheduler->warps[scheduler->groups[slot].parts->warp].warp,
+                    (size_t)2 * HOST_LINE);
 }
 
 void look_ahead(const Core *core, uint64_t from, uint64_t until)
@@ -71,7 +77,7 @@ void look_ahead(const Core *core, uint64_t from, uint64_t until)
         fetch_subjects(core->wheel.spokes[spoke], until);
 
     for (unsigned i = 0; is_busy && i < core->scheduler_count; i++)
-        fetch_ready_warps(&core->schedulers[i]);
+        fetch_warps(&core->schedulers[i]);
     EACH_DUE (reply, replies, end) {
         const Request *request = reply->contents;
         if (request->purpose == FOR_L1)

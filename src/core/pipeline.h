@@ -259,6 +259,14 @@ void free_sources(const Event *event);
 // look_ahead.c: prepares the host's cache for the core to run.
 void look_ahead(const Core *core, uint64_t from, uint64_t until);
 
+// The same for the registers of a warp's next instruction.
+static inline void fetch_registers(const Warp *warp, const SimtlabInstruction *next)
+{
+    for (unsigned i = 0; i < next->read_count; i++)
+        if (next->reads[i] >= SIMTLAB_PREDICATES)
+            fetch_lines(register_row(warp, next->reads[i] - SIMTLAB_PREDICATES), sizeof(Strip));
+}
+
 // paths.c
 void count_lanes(Core *core, unsigned lanes);
 void count_branch(const WarpSlot *warp, const Instruction *jump, unsigned ways);

@@ -159,7 +159,9 @@ static uint64_t reserved_ways(const Cache *cache, unsigned set)
 
 void cache_expect(const Cache *cache, uint64_t line)
 {
-    fetch_line(prints_of(cache, cache->index->place(line, cache->sets)));
+    Place first = {cache->index->place(line, cache->sets), 0};
+    fetch_line(prints_of(cache, first.set));
+    fetch_lines(tag_at(cache, first), (size_t)2 * HOST_LINE); // ways fill from the first
     fetch_line(pending_bucket(&cache->table, line));
 }
 
