@@ -63,6 +63,7 @@ static inline void *pool_take(Pool *pool)
     if (!object)
         return simtlab_allocate(pool->arena, 1, pool->size);
     __builtin_memcpy(&pool->free, object, sizeof pool->free);
+    __builtin_prefetch(pool->free);
     return object;
 }
 

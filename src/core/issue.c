@@ -276,7 +276,7 @@ __attribute__((always_inline)) static inline bool issue_parts(Group *group, unsi
     }
     if (!group->buffered)
         scheduler->hungry |= simtlab_bit(group->slot);
-    fetch_registers(scheduler->warps[group->parts->warp].warp, &group->instruction->timing);
+    fetch_registers(group);
     refresh_parts(scheduler, group->parts, count);
     if (model->issued)
         model->issued(scheduler->divergence_state, group->slot);
@@ -469,6 +469,8 @@ void write_back(Core *core, Event *event)
     // Only an operand stage can find in a write-back a reason for a group to wait.
     EACH_BIT (slot, warp->groups & (scheduler->stages ? ~(SimtlabSlots)0 : ~scheduler->ready))
         refresh_group(&scheduler->groups[slot]);
+    EACH_BIT (slot, event->op ? warp->groups & scheduler->ready : 0)
+        fetch_registers(&scheduler->groups[slot]);
     if (event->runs_ahead) {
         scheduler->divergence->load_diverged(scheduler->divergence_state, warp->number);
         scheduler->wake = 0;

@@ -22,6 +22,7 @@ static void fetch_issue_path(const Scheduler *scheduler)
 {
     fetch_lines(scheduler->registers, (size_t)2 * HOST_LINE);
     fetch_lines(scheduler->sparer_state, (size_t)2 * HOST_LINE);
+    fetch_lines(scheduler->dependency_state, (size_t)4 * HOST_LINE);
     fetch_line(scheduler->picker_state);
     fetch_line(scheduler->units[SIMTLAB_UNIT_INT]);
     fetch_line(scheduler->units[SIMTLAB_UNIT_FLOAT]);
@@ -65,6 +66,11 @@ void look_ahead(const Core *core, uint64_t from, uint64_t until)
     EACH_BIT (spoke, spokes)
         fetch_line(core->wheel.spokes[spoke]);
 
+    if (is_busy) {
+        fetch_lines(core->instructions, (size_t)3 * HOST_LINE);
+        fetch_lines(core->lsu->l1, (size_t)3 * HOST_LINE);
+        fetch_line(core->wheel.events.free);
+    }
     for (unsigned i = 0; is_busy && i < core->scheduler_count; i++)
         fetch_issue_path(&core->schedulers[i]);
     EACH_DUE (reply, replies, end) {
@@ -83,4 +89,8 @@ void look_ahead(const Core *core, uint64_t from, uint64_t until)
         if (request->purpose == FOR_L1)
             cache_expect_fill(core->lsu->l1, request->footprint.line);
     }
+
+    for (unsigned i = 0; is_busy && i < core->scheduler_count; i++)
+        EACH_BIT (slot, core->schedulers[i].ready)
+            fetch_registers(&core->schedulers[i].groups[slot]);
 }

@@ -259,9 +259,11 @@ void free_sources(const Event *event);
 // look_ahead.c: prepares the host's cache for the core to run.
 void look_ahead(const Core *core, uint64_t from, uint64_t until);
 
-// The same for the registers of a warp's next instruction.
-static inline void fetch_registers(const Warp *warp, const SimtlabInstruction *next)
+// The same for the sources of a group's next instruction.
+static inline void fetch_registers(const Group *group)
 {
+    const Warp *warp = group->scheduler->warps[group->parts->warp].warp;
+    const SimtlabInstruction *next = &group->instruction->timing;
     for (unsigned i = 0; i < next->read_count; i++)
         if (next->reads[i] >= SIMTLAB_PREDICATES)
             fetch_lines(register_row(warp, next->reads[i] - SIMTLAB_PREDICATES), sizeof(Strip));
