@@ -24,8 +24,12 @@ class Cost:
 def cost_of(*command: object, copies: int = 1) -> Cost:
     """Of the last to end, if several copies run at once."""
     words = [str(word) for word in command]
+    messages = subprocess.DEVNULL if "--check" in words else None  # findings would break the table
     start = time.monotonic()
-    for process in [subprocess.Popen(words, stdout=subprocess.DEVNULL) for _ in range(copies)]:
+    processes = [
+        subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=messages) for _ in range(copies)
+    ]
+    for process in processes:
         _, status, usage = os.wait4(process.pid, 0)
         # --check exits with 1 after a finding, such as bfs's race.
         if status != 0 and not ("--check" in words and os.waitstatus_to_exitcode(status) == 1):
