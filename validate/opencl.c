@@ -31,7 +31,7 @@ static void open_device(void)
     printf("# %s, %u cores\n", name, cores);
 }
 
-// Of a launch of `count` work-items, numbered from `first`.
+// Of a launch of `count` work-items, numbered from `first`, with its fixed cost.
 static double nanoseconds(const char *name, size_t first, size_t count, size_t argument)
 {
     cl_int code;
@@ -45,7 +45,7 @@ static double nanoseconds(const char *name, size_t first, size_t count, size_t a
     check(clWaitForEvents(1, &event), name);
     cl_ulong start;
     cl_ulong end;
-    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_SUBMIT, sizeof start, &start, NULL);
     clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     clReleaseEvent(event);
     clReleaseKernel(kernel);

@@ -19,6 +19,7 @@ enum { STALLED_POLLS = 1000, NAPS_ONCE_QUIET = 10 };
 
 static unsigned stalled_polls;
 static double polls_stalled_at;
+static int gates;
 
 static System *the_system(void)
 {
@@ -58,14 +59,19 @@ static void declare_deadlock(System *system)
     let_callbacks_run(system);
 }
 
+void simtlab_process_count_gates(int change)
+{
+    gates += change;
+}
+
 // How long to give another thread to set a flag that a kernel waits for, or to launch the kernel
 // that does. Threads that have had nothing to do with the device are probably some library's.
 static double patience(const System *system)
 {
     if (!program_has_other_threads())
         return 0;
-    return system->space.shared_with_host || several_threads_have_called() ? LONG_STALL
-                                                                           : SHORT_STALL;
+    bool may_help = system->space.shared_with_host || gates || several_threads_have_called();
+    return may_help ? LONG_STALL : SHORT_STALL;
 }
 
 static ErrorKind wait_for(Work *goal)
@@ -127,7 +133,7 @@ ErrorKind simtlab_process_poll(Work *goal)
     if (system->failure.kind || work_is_over(goal))
         return system->failure.kind;
     suspect_host_writes(system);
-    bool stalled = let_a_moment_pass(goal) == ADVANCE_STALLED && !callback_is_running();
+    bool stalled = let_a_moment_pass(goal) == ADVANCE_STALLED && !callback_is_running() && !gates;
     stalled_polls = stalled ? stalled_polls + 1 : 0;
     if (stalled_polls == 1)
         polls_stalled_at = host_seconds();

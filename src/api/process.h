@@ -29,6 +29,8 @@ ErrorKind simtlab_process_wait(Work *goal); // with no goal, for everything
 ErrorKind simtlab_process_poll(Work *goal); // lets a moment pass, unless it has finished
 // Submits the host's work, and waits if that fills the queue.
 void simtlab_process_queue(Work *work);
+// A gate is work that a later call of the host's may submit, so a host that polls is not stuck.
+void simtlab_process_count_gates(int change);
 
 // host_callbacks.c
 typedef struct {

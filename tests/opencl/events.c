@@ -39,7 +39,8 @@ static void test_gate(cl_int outcome)
     OK(clEnqueueBarrierWithWaitList(second, 1, &write, NULL));
     OK(clEnqueueReadBuffer(second, buffer, CL_FALSE, 0, sizeof seen, &seen, UNORDERED));
     OK(clEnqueueMarkerWithWaitList(second, 0, NULL, &marker));
-    EQUAL(status_of(marker), CL_SUBMITTED);
+    for (int i = 0; i < 2000; i++) // which is no deadlock, however long it goes on
+        EQUAL(status_of(marker), CL_QUEUED);
     EQUAL(atomic_load(&noted), CL_QUEUED);
 
     OK(clSetUserEventStatus(gate, outcome));
@@ -47,6 +48,11 @@ static void test_gate(cl_int outcome)
     cl_int expected = outcome < 0 ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;
     EQUAL(clWaitForEvents(1, &write), expected);
     EQUAL(heard(&noted), expected);
+    cl_uint mappings;
+    clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, sizeof TWO, 1, &gate, NULL, &code);
+    EQUAL(code, expected);
+    OK(clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT, sizeof mappings, &mappings, NULL));
+    EQUAL(mappings, outcome == CL_COMPLETE);
     while (status_of(marker) > CL_COMPLETE)
         continue;
     EQUAL(seen, outcome < 0 ? 1 : 2);

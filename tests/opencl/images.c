@@ -85,6 +85,7 @@ static void test_shapes_and_writes(void)
         SET(kernel, i, images[i]);
     }
     SET(kernel, 4, out);
+    EQUAL(clSetKernelArg(kernel, 1, sizeof(cl_mem), &images[2]), CL_INVALID_MEM_OBJECT);
     OK(clEnqueueTask(queue, kernel, UNORDERED));
     HOLDS(out, cl_int, -7, -5, -6, -5, 1, 4, 2, CL_SIGNED_INT8);
 
@@ -118,6 +119,12 @@ static void test_shapes_and_writes(void)
     EQUAL(clEnqueueReadImage(queue, colours, CL_TRUE, SIZES(0), SIZES(1, 2, 1), 0, 0, read,
                              UNORDERED),
           CL_INVALID_VALUE);
+    EQUAL(clEnqueueReadImage(queue, images[2], CL_TRUE, SIZES(0), SIZES(2, 2, 2), 0, SIZE_MAX - 1,
+                             read, UNORDERED),
+          CL_INVALID_VALUE);
+    FAILS(clCreateImage(context, 0, &(cl_image_format){CL_LUMINANCE, CL_SIGNED_INT8}, shapes, NULL,
+                        &code),
+          CL_INVALID_IMAGE_FORMAT_DESCRIPTOR);
     FAILS(clCreateImage(context, 0, &(cl_image_format){CL_RGB, CL_UNORM_SHORT_565}, shapes, NULL,
                         &code),
           CL_IMAGE_FORMAT_NOT_SUPPORTED);

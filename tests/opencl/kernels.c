@@ -43,6 +43,7 @@ static const char KERNELS[] = SOURCE(
     kernel void prints(char small, float4 four) {
         printf("%d %u %#x %ld %5.2f %s %c %.1v4hlf %v2hhd 100%%\n", small, (uchar)small, 255, 1L << 40,
                four.y, "text", 'c', four, (char2)(small, 1));
+        printf("[%*d|%*d|%.*f|%.*f|%zu|%s]\n", 3, 7, -3, 7, 1, four.y, small, four.y, sizeof four << 32, "end");
     }
 );
 // clang-format on
@@ -92,7 +93,7 @@ static void test_values(void)
     HOLDS(out, cl_int, -1, 2, 3, -4, 5, 6, 7, 1);
 }
 
-// Prints how long it took.
+// Prints how long it took from being submitted to its start, and to its end.
 static void test_sums(void)
 {
     cl_kernel kernel = kernel_of(program, "sums");
@@ -114,7 +115,8 @@ static void test_sums(void)
                                    NULL));
         EXPECT(i == 0 || times[i] >= times[i - 1]);
     }
-    printf("%llu ns\n", (unsigned long long)(times[3] - times[2]));
+    printf("%llu %llu\n", (unsigned long long)(times[2] - times[1]),
+           (unsigned long long)(times[3] - times[1]));
 }
 
 void test_kernels(void)
@@ -135,4 +137,21 @@ void test_kernels(void)
     SET(kernel, 1, (cl_float4){{1, 2.5F, 3, 4}});
     OK(clEnqueueTask(queue, kernel, UNORDERED));
     OK(clFinish(queue));
+}
+
+// A GCN kernel's arguments are in the device's memory.
+void test_full_memory(void)
+{
+    cl_kernel kernel = kernel_of(built("kernel void one(global int *p) { *p = 1; }", NULL), "one");
+    cl_mem out = buffer_of(NULL, sizeof(cl_int));
+    cl_mem spare = buffer_of(NULL, 1 << 16);
+    SET(kernel, 0, out);
+    for (size_t size = 1 << 18; size; size /= 2)
+        while (clCreateBuffer(context, 0, size, NULL, NULL))
+            continue;
+    EQUAL(clEnqueueTask(queue, kernel, UNORDERED), CL_OUT_OF_RESOURCES);
+    HOLDS(out, cl_int, 0);
+    OK(clReleaseMemObject(spare));
+    OK(clEnqueueTask(queue, kernel, UNORDERED));
+    HOLDS(out, cl_int, 1);
 }

@@ -19,7 +19,12 @@ static void test_failures(void)
     EQUAL(clBuildProgram(program, 0, NULL, NULL, NULL, NULL), CL_BUILD_PROGRAM_FAILURE);
     EXPECT(strstr(log_of(program), ".cl:3:12: error: use of undeclared identifier 'missing'"));
     FAILS(clCreateKernel(program, "answer", &code), CL_INVALID_PROGRAM_EXECUTABLE);
-    OK(clBuildProgram(program, 1, &device, "-D \"missing=6 * 7\"", NULL, NULL));
+    EQUAL(clBuildProgram(program, 0, NULL, "-D \"missing=6", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
+    EXPECT(strstr(log_of(program), "a quote is not closed"));
+    OK(clBuildProgram(program, 1, &device,
+                      "-D \"missing=SIX * SEVEN\" -DSIX='\\6'\f-D'SEVEN=(3 + 4)' -I 'a folder' "
+                      "-cl-denorms-are-zero -Werror",
+                      NULL, NULL));
     FAILS(clCreateKernel(program, "other", &code), CL_INVALID_KERNEL_NAME);
     expect_result(program, 42);
 }
@@ -36,9 +41,12 @@ static cl_program through_binary(cl_program program)
     OK(code);
     FAILS(clCreateProgramWithBinary(context, 1, &device, SIZES(size - 1), binaries, NULL, &code),
           CL_INVALID_BINARY);
-    binary[size / 2] ^= 1;
-    FAILS(clCreateProgramWithBinary(context, 1, &device, &size, binaries, NULL, &code),
-          CL_INVALID_BINARY);
+    for (size_t i = 0; i < size; i += i < 64 ? 1 : 61) {
+        binary[i] ^= 1;
+        FAILS(clCreateProgramWithBinary(context, 1, &device, &size, binaries, NULL, &code),
+              CL_INVALID_BINARY);
+        binary[i] ^= 1;
+    }
     free(binary);
     return program;
 }
@@ -61,6 +69,7 @@ static void test_linking(void)
     parts[1] = through_binary(
         clLinkProgram(context, 0, NULL, "-create-library", 1, &parts[1], NULL, NULL, NULL));
     program = through_binary(clLinkProgram(context, 0, NULL, NULL, 2, parts, NULL, NULL, NULL));
+    EQUAL(clBuildProgram(program, 0, NULL, "-O9", NULL, NULL), CL_INVALID_BUILD_OPTIONS);
     OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     expect_result(program, 8);
 }

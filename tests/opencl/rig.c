@@ -90,8 +90,9 @@ int main(int count, char **names)
         const char *name;
         void (*run)(void);
     } TESTS[] = {
-        {"buffers", test_buffers}, {"events", test_events},     {"images", test_images},
-        {"kernels", test_kernels}, {"programs", test_programs}, {"fault", test_fault},
+        {"buffers", test_buffers},  {"events", test_events},     {"images", test_images},
+        {"kernels", test_kernels},  {"programs", test_programs}, {"fault", test_fault},
+        {"full", test_full_memory}, {"threads", test_threads},
     };
     cl_platform_id platform;
     cl_uint found;

@@ -42,8 +42,10 @@ cl_kernel kernel_of(cl_program program, const char *name);
 
 void test_buffers(void);
 void test_events(void);
+void test_full_memory(void);
 void test_images(void);
 void test_kernels(void);
 void test_programs(void);
+void test_threads(void);
 
 #endif

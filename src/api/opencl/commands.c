@@ -17,15 +17,18 @@ typedef struct {
     cl_event event;
 } Command;
 
-// Freeing things can call the program, and so waits until time has stopped.
+// What these were using is freed once time has stopped.
 static cl_event finished;
+
+static cl_ulong nanoseconds_at(uint64_t cycle)
+{
+    Time skipped = simtlab_saving_time_skipped(simtlab_process_device());
+    return (clocks_real_time(&the_system()->clocks, cycle) + skipped) / NANOSECOND;
+}
 
 static cl_ulong nanoseconds_now(void)
 {
-    const System *system = the_system();
-    return (clocks_real_time(&system->clocks, system->now) +
-            simtlab_saving_time_skipped(simtlab_process_device())) /
-           NANOSECOND;
+    return nanoseconds_at(the_system()->now);
 }
 
 static bool follows_failure(cl_event command)
@@ -39,7 +42,7 @@ static bool follows_failure(cl_event command)
 static void start(Work *work)
 {
     cl_event command = ((Command *)work)->event;
-    command->started = nanoseconds_now();
+    command->submitted = command->started = nanoseconds_now();
     command->status =
         follows_failure(command) ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_RUNNING;
     for (Part *part = command->parts; command->status < 0 && part; part = part->next)
@@ -47,9 +50,20 @@ static void start(Work *work)
     simtlab_work_done(work);
 }
 
+// A kernel starts to execute when its first block can be dispatched, after the launch's fixed cost.
+static void note_first_block(cl_event command)
+{
+    const KernelWork *kernel = (KernelWork *)command->launch;
+    if (kernel && kernel->timed)
+        command->started =
+            nanoseconds_at(smaller(kernel->start + kernel->latency, the_system()->now));
+    simtlab_work_keep(&command->launch, NULL);
+}
+
 static void finish(Work *work)
 {
     cl_event command = ((Command *)work)->event;
+    note_first_block(command);
     command->ended = nanoseconds_now();
     command->status = command->status < 0 ? command->status : CL_COMPLETE;
     command->next_finished = finished;
@@ -95,6 +109,7 @@ cl_event begin_command(cl_command_queue queue, cl_command_type type, Order order
     static const WorkHooks HOOKS = {.start = start, .finish = finish};
     cl_event event = hold(create_event(queue->object.context, type));
     event->queue = hold(queue);
+    event->status = CL_QUEUED;
     event->queued = nanoseconds_now();
     Command *command = simtlab_work_create(the_system(), sizeof *command, &HOOKS);
     command->event = event;
@@ -127,7 +142,6 @@ void add_part(cl_event command, Work *work)
 cl_int wait_for_work(Work *work)
 {
     ErrorKind failure = work ? simtlab_process_wait(work) : the_system()->failure.kind;
-    collect_finished();
     return failure ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
 }
 

@@ -59,7 +59,7 @@ cl_context clCreateContextFromType(const cl_context_properties *properties, cl_d
 cl_int clGetContextInfo(cl_context context, cl_context_info name, size_t room, void *value,
                         size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(CONTEXT, context), INVALID_CONTEXT);
     switch (name) {

@@ -135,7 +135,7 @@ static cl_int answer_memory(cl_device_info name, Query query)
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value,
                        size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(device == &the_device, INVALID_DEVICE);
     const Device *own = simtlab_process_device();

@@ -44,11 +44,11 @@
     X(CreateImageWithProperties) X(SetContextDestructorCallback)
 // clang-format on
 
-#define DEFINE_ABSENT(name)                                                                       \
-    static void absent_##name(void)                                                               \
-    {                                                                                             \
-        LOCKED;                                                                                   \
-        simtlab_process_refuse("the program called cl" #name ", which OpenCL 1.2 does not have"); \
+#define DEFINE_ABSENT(name)                                                                        \
+    static void absent_##name(void)                                                                \
+    {                                                                                              \
+        IN_CALL;                                                                                   \
+        simtlab_process_refuse("the program called cl" #name ", which is not in core OpenCL 1.2"); \
     }
 ABSENT(DEFINE_ABSENT)
 

@@ -23,15 +23,16 @@ cl_event create_event(cl_context context, cl_command_type type)
 {
     cl_event event = create_object(EVENT, sizeof *event, context, destroy);
     event->type = type;
-    event->status = CL_SUBMITTED;
     return event;
 }
 
 // A user event's is not submitted until its status is set.
 Work *work_of_event(cl_event event)
 {
-    if (!event->work && event->status > CL_COMPLETE)
+    if (!event->work && event->status > CL_COMPLETE) {
         simtlab_work_keep(&event->work, simtlab_work_create(the_system(), sizeof(Work), NULL));
+        simtlab_process_count_gates(1);
+    }
     return event->work;
 }
 
@@ -45,7 +46,7 @@ static cl_int status_of(cl_event event)
 
 cl_int clWaitForEvents(cl_uint count, const cl_event *events)
 {
-    LOCKED;
+    IN_CALL;
     REQUIRE(count && events, INVALID_VALUE);
     for (cl_uint i = 0; i < count; i++) {
         REQUIRE(is_a(EVENT, events[i]), INVALID_EVENT);
@@ -73,7 +74,7 @@ static cl_int poll_status(cl_event event)
 
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *value, size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(EVENT, event), INVALID_EVENT);
     switch (name) {
@@ -90,7 +91,7 @@ cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *val
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room, void *value,
                                size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(EVENT, event), INVALID_EVENT);
     REQUIRE(event->queue && event->queue->properties & CL_QUEUE_PROFILING_ENABLE &&
@@ -98,7 +99,7 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t ro
             PROFILING_INFO_NOT_AVAILABLE);
     switch (name) {
         ANSWER(CL_PROFILING_COMMAND_QUEUED, cl_ulong, event->queued);
-        ANSWER(CL_PROFILING_COMMAND_SUBMIT, cl_ulong, event->queued);
+        ANSWER(CL_PROFILING_COMMAND_SUBMIT, cl_ulong, event->submitted);
         ANSWER(CL_PROFILING_COMMAND_START, cl_ulong, event->started);
         ANSWER(CL_PROFILING_COMMAND_END, cl_ulong, event->ended);
     default:
@@ -106,51 +107,38 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t ro
     }
 }
 
-// Without the lock, since the program's function may wait for another of its threads.
+// It is called without the lock.
 static void tell(void *data)
 {
     Listener *listener = data;
     cl_int status;
     {
-        LOCKED;
+        IN_CALL;
         status = status_of(listener->event);
     }
     listener->notify(listener->event, status < 0 ? status : listener->status, listener->data);
-    LOCKED;
+    IN_CALL;
     let_go(listener->event);
     free(listener);
 }
 
-// *due is the listener if the event has already got that far.
-static cl_int listen_to(Listener given, Listener **due)
+cl_int clSetEventCallback(cl_event event, cl_int status, Notify *notify, void *data)
 {
-    LOCKED;
-    cl_event event = given.event;
+    IN_CALL;
     REQUIRE(is_a(EVENT, event), INVALID_EVENT);
-    REQUIRE(given.notify && given.status >= CL_COMPLETE && given.status <= CL_SUBMITTED,
-            INVALID_VALUE);
-    Listener *listener = duplicate(&given, sizeof given);
-    hold(event);
-    if (status_of(event) <= given.status) {
-        *due = listener;
+    REQUIRE(notify && status >= CL_COMPLETE && status <= CL_SUBMITTED, INVALID_VALUE);
+    Listener *listener =
+        duplicate(&(Listener){NULL, hold(event), status, notify, data}, sizeof *listener);
+    if (status_of(event) <= status) {
+        call_later(tell, listener);
     } else if (!event->queue) {
         listener->next = event->listeners;
         event->listeners = listener;
     } else {
         Work *work = simtlab_process_callback((HostCall){tell, listener, .hears_of_failure = true});
-        (given.status == CL_RUNNING ? simtlab_work_after_start : simtlab_work_after)(work,
-                                                                                     event->work);
+        (status == CL_COMPLETE ? simtlab_work_after : simtlab_work_after_start)(work, event->work);
         simtlab_process_queue(work);
     }
-    return CL_SUCCESS;
-}
-
-cl_int clSetEventCallback(cl_event event, cl_int status, Notify *notify, void *data)
-{
-    Listener *due = NULL;
-    TRY(listen_to((Listener){NULL, event, status, notify, data}, &due));
-    if (due)
-        tell(due);
     return CL_SUCCESS;
 }
 
@@ -158,6 +146,7 @@ static cl_int create_user_event(cl_context context, cl_event *made)
 {
     REQUIRE(is_a(CONTEXT, context), INVALID_CONTEXT);
     *made = create_event(context, CL_COMMAND_USER);
+    (*made)->status = CL_SUBMITTED;
     return CL_SUCCESS;
 }
 
@@ -166,27 +155,18 @@ cl_event clCreateUserEvent(cl_context context, cl_int *errcode_ret)
     CREATE(cl_event, create_user_event(context, &made));
 }
 
-static cl_int set_status(cl_event event, cl_int status, Listener **due)
+cl_int clSetUserEventStatus(cl_event event, cl_int status)
 {
-    LOCKED;
+    IN_CALL;
     REQUIRE(is_a(EVENT, event) && !event->queue, INVALID_EVENT);
     REQUIRE(status <= CL_COMPLETE, INVALID_VALUE);
     REQUIRE(event->status > CL_COMPLETE, INVALID_OPERATION);
     event->status = status;
-    if (event->work)
+    if (event->work) {
         simtlab_work_submit(event->work);
-    *due = event->listeners;
-    event->listeners = NULL;
-    return CL_SUCCESS;
-}
-
-cl_int clSetUserEventStatus(cl_event event, cl_int status)
-{
-    Listener *due = NULL;
-    TRY(set_status(event, status, &due));
-    for (Listener *next; due; due = next) {
-        next = due->next;
-        tell(due);
+        simtlab_process_count_gates(-1);
     }
+    for (; event->listeners; event->listeners = event->listeners->next)
+        call_later(tell, event->listeners);
     return CL_SUCCESS;
 }

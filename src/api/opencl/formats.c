@@ -50,9 +50,11 @@ static bool is_a_format(cl_channel_order order, cl_channel_type type)
     bool is_packed = type >= CL_UNORM_SHORT_565 && type <= CL_UNORM_INT_101010;
     bool is_byte = type == CL_UNORM_INT8 || type == CL_SNORM_INT8 || type == CL_SIGNED_INT8 ||
                    type == CL_UNSIGNED_INT8;
+    bool is_integer = type >= CL_SIGNED_INT8 && type <= CL_UNSIGNED_INT32;
     return order >= CL_R && order <= CL_RGBx && type >= CL_SNORM_INT8 && type <= CL_FLOAT &&
            is_packed == (order == CL_RGB || order == CL_RGBx) &&
-           (is_byte || (order != CL_BGRA && order != CL_ARGB));
+           (is_byte || (order != CL_BGRA && order != CL_ARGB)) &&
+           (!is_integer || (order != CL_INTENSITY && order != CL_LUMINANCE));
 }
 
 cl_int check_format(const cl_image_format *format, size_t *texel_bytes)
@@ -67,7 +69,7 @@ cl_int check_format(const cl_image_format *format, size_t *texel_bytes)
 cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type,
                                   cl_uint room, cl_image_format *formats, cl_uint *count)
 {
-    LOCKED;
+    IN_CALL;
     REQUIRE(is_a(CONTEXT, context), INVALID_CONTEXT);
     REQUIRE(check_memory_flags(flags, NULL) != CL_INVALID_VALUE && type >= CL_MEM_OBJECT_IMAGE2D &&
                 type <= CL_MEM_OBJECT_IMAGE1D_BUFFER && (room || !formats),

@@ -16,20 +16,13 @@ cl_int locate_region(cl_mem image, const size_t *origin, const size_t *region, P
     return CL_SUCCESS;
 }
 
-static cl_int check_image(cl_command_queue queue, cl_mem image, cl_map_flags by_host, Order order)
-{
-    REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
-    REQUIRE(is_image(image), INVALID_MEM_OBJECT);
-    return check_access(queue, image, by_host, order);
-}
-
 static cl_int with_host(cl_command_queue queue, Transfer transfer, const size_t *origin,
                         const size_t *region, Place host, Order order)
 {
-    LOCKED;
+    IN_CALL;
     bool reads = transfer.type == CL_COMMAND_READ_IMAGE;
     cl_mem image = transfer.memory;
-    TRY(check_image(queue, image, reads ? CL_MAP_READ : CL_MAP_WRITE, order));
+    TRY(check_access(queue, image, is_image, reads ? CL_MAP_READ : CL_MAP_WRITE, order));
     TRY(locate_region(image, origin, region, reads ? &transfer.from : &transfer.to, transfer.box));
     REQUIRE(host.address && settle_host_pitches(image->type, transfer.box, &host), INVALID_VALUE);
     *(reads ? &transfer.to : &transfer.from) = host;
@@ -60,10 +53,10 @@ cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const 
                           const size_t *to_origin, const size_t *region, cl_uint count,
                           const cl_event *events, cl_event *event)
 {
-    LOCKED;
+    IN_CALL;
     Order order = {count, events, event};
-    TRY(check_image(queue, from, 0, order));
-    TRY(check_image(queue, to, 0, order));
+    TRY(check_access(queue, from, is_image, 0, order));
+    TRY(check_access(queue, to, is_image, 0, order));
     REQUIRE(memcmp(&from->format, &to->format, sizeof to->format) == 0, IMAGE_FORMAT_MISMATCH);
     Transfer transfer = {CL_COMMAND_COPY_IMAGE, to, from, .blocks = false};
     TRY(locate_region(from, from_origin, region, &transfer.from, transfer.box));
@@ -75,14 +68,14 @@ cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const 
 static cl_int with_buffer(cl_command_queue queue, Transfer transfer, const size_t *origin,
                           const size_t *region, size_t offset, Order order)
 {
-    LOCKED;
+    IN_CALL;
     bool reads = transfer.type == CL_COMMAND_COPY_IMAGE_TO_BUFFER;
     cl_mem image = transfer.memory;
     cl_mem buffer = transfer.other;
     const size_t *box = transfer.box;
-    TRY(check_image(queue, image, 0, order));
-    REQUIRE(is_buffer(buffer) && image->parent != buffer, INVALID_MEM_OBJECT);
-    TRY(check_access(queue, buffer, 0, order));
+    TRY(check_access(queue, image, is_image, 0, order));
+    TRY(check_access(queue, buffer, is_buffer, 0, order));
+    REQUIRE(image->parent != buffer, INVALID_MEM_OBJECT);
     TRY(locate_region(image, origin, region, reads ? &transfer.from : &transfer.to, transfer.box));
     REQUIRE(is_within(offset, box[0] * box[1] * box[2], buffer->size), INVALID_VALUE);
     *(reads ? &transfer.to : &transfer.from) = packed_place(buffer->address + offset, box);
@@ -109,9 +102,9 @@ cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colo
                           const size_t *origin, const size_t *region, cl_uint count,
                           const cl_event *events, cl_event *event)
 {
-    LOCKED;
+    IN_CALL;
     Order order = {count, events, event};
-    TRY(check_image(queue, image, 0, order));
+    TRY(check_access(queue, image, is_image, 0, order));
     REQUIRE(colour, INVALID_VALUE);
     Transfer fill = {CL_COMMAND_FILL_IMAGE, .memory = image};
     TRY(locate_region(image, origin, region, &fill.to, fill.box));

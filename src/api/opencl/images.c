@@ -12,7 +12,9 @@ bool settle_host_pitches(cl_mem_object_type type, const size_t box[3], Place *ho
     host->slice_pitch = host->slice_pitch && has_slices(type) ? host->slice_pitch : least;
     if (rows_are_layers)
         host->row_pitch = host->slice_pitch;
-    return host->slice_pitch >= least;
+    size_t whole;
+    return host->slice_pitch >= least &&
+           !__builtin_mul_overflow(host->slice_pitch, box[rows_are_layers ? 1 : 2], &whole);
 }
 
 static cl_int find_extent(const cl_image_desc *given, size_t extent[3])
@@ -137,7 +139,7 @@ cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_fo
 
 cl_int clGetImageInfo(cl_mem image, cl_image_info name, size_t room, void *value, size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_image(image), INVALID_MEM_OBJECT);
     cl_mem_object_type type = image->type;

@@ -43,7 +43,7 @@ cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *errcode_r
 cl_int clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel *kernels,
                                 cl_uint *count)
 {
-    LOCKED;
+    IN_CALL;
     REQUIRE(is_a(PROGRAM, program), INVALID_PROGRAM);
     REQUIRE(program->module, INVALID_PROGRAM_EXECUTABLE);
     REQUIRE(!kernels || room >= program->built->kernels.count, INVALID_VALUE);
@@ -52,6 +52,14 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel *ker
     if (count)
         *count = program->built->kernels.count;
     return CL_SUCCESS;
+}
+
+static bool is_declared_image(const ClcArgument *declared, cl_mem memory)
+{
+    static const char *const NAMES[] = {"image2d_t", "image3d_t",       "image2d_array_t",
+                                        "image1d_t", "image1d_array_t", "image1d_buffer_t"};
+    return is_image(memory) &&
+           strcmp(declared->base_type, NAMES[memory->type - CL_MEM_OBJECT_IMAGE2D]) == 0;
 }
 
 // The word that a kernel is given for anything but a value.
@@ -80,7 +88,7 @@ static cl_int word_for(const ClcArgument *declared, size_t size, const void *val
         return CL_SUCCESS;
     }
     REQUIRE(value, INVALID_ARG_VALUE);
-    REQUIRE(is_image(handle), INVALID_MEM_OBJECT);
+    REQUIRE(is_declared_image(declared, handle), INVALID_MEM_OBJECT);
     bool reads = strcmp(declared->access, "read_only") == 0;
     REQUIRE(!((*memory)->flags & (reads ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)),
             INVALID_ARG_VALUE);
@@ -90,7 +98,7 @@ static cl_int word_for(const ClcArgument *declared, size_t size, const void *val
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
-    LOCKED;
+    IN_CALL;
     REQUIRE(is_a(KERNEL, kernel), INVALID_KERNEL);
     REQUIRE(index < kernel->interface->arguments.count, INVALID_ARG_INDEX);
     const ClcArgument *declared = &kernel->interface->arguments.items[index];
@@ -143,7 +151,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info name, size_t room, void *value,
                                 size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(KERNEL, kernel), INVALID_KERNEL);
     REQUIRE(!device || device == &the_device, INVALID_DEVICE);
@@ -165,7 +173,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
 cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info name, size_t room, void *value,
                        size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(KERNEL, kernel), INVALID_KERNEL);
     switch (name) {
@@ -191,7 +199,7 @@ cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info na
         [ARGUMENT_IMAGE] = CL_KERNEL_ARG_ADDRESS_GLOBAL,
         [ARGUMENT_SAMPLER] = CL_KERNEL_ARG_ADDRESS_PRIVATE,
     };
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(KERNEL, kernel), INVALID_KERNEL);
     REQUIRE(index < kernel->interface->arguments.count, INVALID_ARG_INDEX);

@@ -73,14 +73,14 @@ static cl_int make_work(cl_kernel kernel, Range range, Work *works[2])
 static cl_int enqueue_kernel(cl_command_queue queue, cl_command_type type, cl_kernel kernel,
                              Range range, Order order)
 {
-    LOCKED;
+    IN_CALL;
     TRY(check_order(queue, order));
     REQUIRE(is_a(KERNEL, kernel), INVALID_KERNEL);
     REQUIRE(kernel->object.context == queue->object.context, INVALID_CONTEXT);
     const Argument *end = kernel->arguments + kernel->interface->arguments.count;
     for (const Argument *argument = kernel->arguments; argument < end; argument++) {
         REQUIRE(argument->bytes, INVALID_KERNEL_ARGS);
-        REQUIRE(!argument->memory || is_a(MEMORY, argument->memory), INVALID_MEM_OBJECT);
+        REQUIRE(!argument->memory || is_memory(argument->memory), INVALID_MEM_OBJECT);
     }
     Work *works[2];
     TRY(make_work(kernel, range, works));
@@ -88,6 +88,7 @@ static cl_int enqueue_kernel(cl_command_queue queue, cl_command_type type, cl_ke
     command_uses(command, kernel);
     for (const Argument *argument = kernel->arguments; argument < end; argument++)
         command_uses(command, argument->memory);
+    simtlab_work_keep(&command->launch, works[0]);
     add_part(command, works[0]);
     add_part(command, works[1]);
     return submit_command(command, order, false);
@@ -117,7 +118,7 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, void (*function)(void *), v
                              cl_event *event)
 {
     (void)function, (void)arguments, (void)size, (void)memory_count, (void)memories, (void)places;
-    LOCKED;
+    IN_CALL;
     TRY(check_order(queue, (Order){count, events, event}));
     return CL_INVALID_OPERATION;
 }

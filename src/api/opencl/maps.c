@@ -36,12 +36,9 @@ static cl_int map(cl_command_queue queue, cl_mem memory, bool blocks, cl_map_fla
                   Mapping mapping, Order order, void **made)
 {
     REQUIRE(flags <= CL_MAP_WRITE_INVALIDATE_REGION, INVALID_VALUE);
-    TRY(check_access(queue, memory, flags, order));
     REQUIRE(host_view(memory), MAP_FAILURE);
     mapping.host.address += (uintptr_t)host_view(memory);
     mapping.writes = flags != CL_MAP_READ;
-    mapping.next = memory->mappings;
-    memory->mappings = duplicate(&mapping, sizeof mapping);
 
     cl_event command = begin_command(
         queue, is_buffer(memory) ? CL_COMMAND_MAP_BUFFER : CL_COMMAND_MAP_IMAGE, order);
@@ -49,6 +46,8 @@ static cl_int map(cl_command_queue queue, cl_mem memory, bool blocks, cl_map_fla
     if (flags != CL_MAP_WRITE_INVALIDATE_REGION)
         add_copy(command, mapping.host, mapping.device, mapping.box);
     TRY(submit_command(command, order, blocks));
+    mapping.next = memory->mappings;
+    memory->mappings = duplicate(&mapping, sizeof mapping);
     *made = as_pointer(mapping.host.address);
     return CL_SUCCESS;
 }
@@ -56,8 +55,7 @@ static cl_int map(cl_command_queue queue, cl_mem memory, bool blocks, cl_map_fla
 static cl_int map_buffer(cl_command_queue queue, cl_mem buffer, bool blocks, cl_map_flags flags,
                          size_t offset, size_t size, Order order, void **made)
 {
-    REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
-    REQUIRE(is_buffer(buffer), INVALID_MEM_OBJECT);
+    TRY(check_access(queue, buffer, is_buffer, flags, order));
     REQUIRE(is_within(offset, size, buffer->size), INVALID_VALUE);
     Mapping mapping = {.host = linear_place(offset),
                        .device = linear_place(buffer->address + offset),
@@ -77,8 +75,7 @@ static cl_int map_image(cl_command_queue queue, cl_mem image, bool blocks, cl_ma
                         const size_t *origin, const size_t *region, size_t *row_pitch,
                         size_t *slice_pitch, Order order, void **made)
 {
-    REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
-    REQUIRE(is_image(image), INVALID_MEM_OBJECT);
+    TRY(check_access(queue, image, is_image, flags, order));
     Mapping mapping = {.host = {0, image->host_row_pitch, image->host_slice_pitch}};
     TRY(locate_region(image, origin, region, &mapping.device, mapping.box));
     REQUIRE(row_pitch && (slice_pitch || !has_slices(image->type)), INVALID_VALUE);
@@ -102,11 +99,9 @@ void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl
 cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem memory, void *pointer, cl_uint count,
                                const cl_event *events, cl_event *event)
 {
-    LOCKED;
+    IN_CALL;
     Order order = {count, events, event};
-    REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
-    REQUIRE(is_a(MEMORY, memory), INVALID_MEM_OBJECT);
-    TRY(check_access(queue, memory, 0, order));
+    TRY(check_access(queue, memory, is_memory, 0, order));
     Mapping **link = &memory->mappings;
     while (*link && (*link)->host.address != (uintptr_t)pointer)
         link = &(*link)->next;

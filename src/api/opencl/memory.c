@@ -37,13 +37,24 @@ cl_int inherit_flags(cl_mem parent, cl_mem_flags *flags)
     return CL_SUCCESS;
 }
 
+static void call_destructors(void *object)
+{
+    cl_mem memory = object;
+    for (Destructor *last; (last = memory->destructors); free(last)) {
+        memory->destructors = last->next;
+        last->notify(memory, last->data);
+    }
+    IN_CALL;
+    let_go(memory);
+}
+
 static void destroy(void *object)
 {
     cl_mem memory = object;
     Device *device = simtlab_process_device();
-    for (Destructor *last; (last = memory->destructors); free(last)) {
-        memory->destructors = last->next;
-        last->notify(memory, last->data);
+    if (memory->destructors) {
+        call_later(call_destructors, hold(memory));
+        return;
     }
     if (!memory->parent)
         simtlab_device_free(device, memory->address);
@@ -56,7 +67,6 @@ static void destroy(void *object)
 cl_mem create_memory(cl_context context, cl_mem_flags flags, size_t size, cl_mem parent,
                      size_t offset)
 {
-    collect_finished();
     Region *region = parent ? NULL
                             : simtlab_region_create(simtlab_process_device()->gpu,
                                                     (RegionRequest){.size = size});
@@ -134,8 +144,8 @@ cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_typ
 
 cl_int clSetMemObjectDestructorCallback(cl_mem memory, void (*notify)(cl_mem, void *), void *data)
 {
-    LOCKED;
-    REQUIRE(is_a(MEMORY, memory), INVALID_MEM_OBJECT);
+    IN_CALL;
+    REQUIRE(is_memory(memory), INVALID_MEM_OBJECT);
     REQUIRE(notify, INVALID_VALUE);
     memory->destructors =
         duplicate(&(Destructor){memory->destructors, notify, data}, sizeof(Destructor));
@@ -144,9 +154,9 @@ cl_int clSetMemObjectDestructorCallback(cl_mem memory, void (*notify)(cl_mem, vo
 
 cl_int clGetMemObjectInfo(cl_mem memory, cl_mem_info name, size_t room, void *value, size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
-    REQUIRE(is_a(MEMORY, memory), INVALID_MEM_OBJECT);
+    REQUIRE(is_memory(memory), INVALID_MEM_OBJECT);
     switch (name) {
         ANSWER(CL_MEM_TYPE, cl_mem_object_type, memory->type);
         ANSWER(CL_MEM_FLAGS, cl_mem_flags, memory->flags);

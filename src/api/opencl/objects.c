@@ -22,9 +22,10 @@ static void destroy_if_unused(Object *object)
     if (object->references || object->holds)
         return;
     cl_context context = object->type == CONTEXT ? NULL : object->context;
-    object->holds++; // a destructor's callback may make calls
     if (object->destroy)
         object->destroy(object);
+    if (object->holds)
+        return;
     simtlab_handle_remove(&handles, object);
     let_go(context);
 }
@@ -45,7 +46,7 @@ void let_go(void *object)
 
 static cl_int retain(ObjectType type, Object *object, cl_int invalid)
 {
-    LOCKED;
+    IN_CALL;
     if (!is_a(type, object))
         return invalid;
     object->references++;
@@ -54,8 +55,7 @@ static cl_int retain(ObjectType type, Object *object, cl_int invalid)
 
 static cl_int release(ObjectType type, Object *object, cl_int invalid)
 {
-    LOCKED;
-    collect_finished();
+    IN_CALL;
     if (!is_a(type, object) || !object->references)
         return invalid;
     object->references--;

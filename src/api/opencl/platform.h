@@ -26,9 +26,16 @@
             return CL_##code;    \
     } while (0)
 
+// calls.c. A call starts with this, which holds the lock until the end of the block.
+#define IN_CALL __attribute__((cleanup(leave_call), unused)) int entered = enter_call()
+int enter_call(void);
+void leave_call(const int *entered);
+// Without the lock, just before the program's call returns.
+void call_later(void (*function)(void *data), void *data);
+
 // The body of a call that returns an object, which `call` is to leave in `made`.
 #define CREATE(Type, call)      \
-    LOCKED;                     \
+    IN_CALL;                    \
     Type made = NULL;           \
     cl_int outcome = (call);    \
     if (errcode_ret)            \
@@ -45,6 +52,7 @@ typedef struct {
     cl_uint references; // the program's
     unsigned holds;     // other objects'
     cl_context context; // that it holds; a context's is itself
+    // Optional. It may hold the object instead, and is then called again.
     void (*destroy)(void *object);
 } Object;
 
@@ -170,14 +178,19 @@ cl_mem create_memory(cl_context context, cl_mem_flags flags, size_t size, cl_mem
 // Copies in its first contents, and waits for that.
 void upload(cl_mem memory, Place to, Place from, const size_t box[3]);
 
+static inline bool is_memory(cl_mem memory)
+{
+    return is_a(MEMORY, memory);
+}
+
 static inline bool is_buffer(cl_mem memory)
 {
-    return is_a(MEMORY, memory) && memory->type == CL_MEM_OBJECT_BUFFER;
+    return is_memory(memory) && memory->type == CL_MEM_OBJECT_BUFFER;
 }
 
 static inline bool is_image(cl_mem memory)
 {
-    return is_a(MEMORY, memory) && memory->type != CL_MEM_OBJECT_BUFFER;
+    return is_memory(memory) && memory->type != CL_MEM_OBJECT_BUFFER;
 }
 
 // formats.c
@@ -249,8 +262,9 @@ struct _cl_event {
     cl_command_queue queue; // NULL for a user event
     cl_command_type type;
     cl_int status;
-    Work *work; // a user event has none until something waits for it
-    cl_ulong queued, started, ended;
+    Work *work;   // a user event has none until something waits for it
+    Work *launch; // the part that is one, until the command ends
+    cl_ulong queued, submitted, started, ended;
     Part *parts, *last_part;
     Held *held;
     void *storage; // that its parts read
@@ -298,8 +312,9 @@ cl_int enqueue_transfer(cl_command_queue queue, const Transfer *transfer, Order 
 // Fills `to` with a pattern, and has no `from`.
 cl_int enqueue_fill(cl_command_queue queue, const Transfer *transfer, const void *pattern,
                     size_t pattern_bytes, Order order);
-// For a valid memory object: the queue, the order, and that the host may read or write it so.
-cl_int check_access(cl_command_queue queue, cl_mem memory, cl_map_flags by_host, Order order);
+// The queue, the order, the object and its kind, and that the host may read or write it so.
+cl_int check_access(cl_command_queue queue, cl_mem memory, bool (*is_kind)(cl_mem),
+                    cl_map_flags by_host, Order order);
 cl_int check_overlap(const Transfer *transfer);
 
 static inline bool is_within(size_t offset, size_t size, size_t whole)

@@ -8,6 +8,25 @@ static char *copy_text(const char *text)
     return duplicate(text, text ? strlen(text) : 0);
 }
 
+typedef struct {
+    Notify *notify;
+    cl_program program;
+    void *data;
+} Notice;
+
+static void tell(void *data)
+{
+    Notice *notice = data;
+    notice->notify(notice->program, notice->data);
+    free(notice);
+}
+
+static void notify_later(Notify *notify, cl_program program, void *data)
+{
+    if (notify)
+        call_later(tell, duplicate(&(Notice){notify, program, data}, sizeof(Notice)));
+}
+
 static void unload(cl_program program)
 {
     if (program->module)
@@ -141,7 +160,6 @@ static cl_int check_buildable(cl_program program, cl_uint count, const cl_device
     REQUIRE(is_a(PROGRAM, program), INVALID_PROGRAM);
     TRY(check_devices(count, devices));
     REQUIRE(notify || !data, INVALID_VALUE);
-    collect_finished();
     return program->kernels ? CL_INVALID_OPERATION : CL_SUCCESS;
 }
 
@@ -150,10 +168,12 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
 {
     static const cl_int CODES[] = {CL_SUCCESS, CL_INVALID_BUILD_OPTIONS, CL_COMPILER_NOT_AVAILABLE,
                                    CL_BUILD_PROGRAM_FAILURE};
-    LOCKED;
+    IN_CALL;
     TRY(check_buildable(program, count, devices, notify, data));
     const ClcProgram *binary = program->source ? NULL : program->built;
     REQUIRE(program->source || binary, INVALID_OPERATION);
+    REQUIRE(!binary || simtlab_clc_takes_options(simtlab_process_device(), options),
+            INVALID_BUILD_OPTIONS);
     ClcOutcome outcome = CLC_BUILT;
     if (!binary) {
         outcome = build(program, &(ClcRequest){CLC_EXECUTABLE, options, .text = program->source},
@@ -165,8 +185,7 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
         note_build(program, options, binary);
         load(program);
     }
-    if (notify)
-        notify(program, data);
+    notify_later(notify, program, data);
     return CODES[outcome];
 }
 
@@ -176,7 +195,7 @@ cl_int clCompileProgram(cl_program program, cl_uint count, const cl_device_id *d
 {
     static const cl_int CODES[] = {CL_SUCCESS, CL_INVALID_COMPILER_OPTIONS,
                                    CL_COMPILER_NOT_AVAILABLE, CL_COMPILE_PROGRAM_FAILURE};
-    LOCKED;
+    IN_CALL;
     TRY(check_buildable(program, count, devices, notify, data));
     REQUIRE(!header_count == !headers && !header_count == !names, INVALID_VALUE);
     REQUIRE(program->source, INVALID_OPERATION);
@@ -191,8 +210,7 @@ cl_int clCompileProgram(cl_program program, cl_uint count, const cl_device_id *d
                           .header_count = header_count};
     ClcOutcome outcome = build(program, &request, options);
     free(texts);
-    if (notify)
-        notify(program, data);
+    notify_later(notify, program, data);
     return CODES[outcome];
 }
 
@@ -222,8 +240,7 @@ static cl_int link_programs(cl_context context, cl_int devices, const char *opti
         return outcome == CLC_BAD_OPTIONS ? CL_INVALID_LINKER_OPTIONS : CL_LINKER_NOT_AVAILABLE;
     }
     *made = program;
-    if (notify)
-        notify(program, data);
+    notify_later(notify, program, data);
     return outcome == CLC_BUILT ? CL_SUCCESS : CL_LINK_PROGRAM_FAILURE;
 }
 
@@ -261,7 +278,7 @@ static cl_int answer_kernel_names(Query query, const ClcProgram *built)
 cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void *value,
                         size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(PROGRAM, program), INVALID_PROGRAM);
     Bytes binary = program->built ? program->built->binary : (Bytes){0};
@@ -293,7 +310,7 @@ cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program
         [CLC_LIBRARY] = CL_PROGRAM_BINARY_TYPE_LIBRARY,
         [CLC_EXECUTABLE] = CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
     };
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(PROGRAM, program), INVALID_PROGRAM);
     REQUIRE(device == &the_device, INVALID_DEVICE);

@@ -41,7 +41,7 @@ cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_devic
 cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t room,
                              void *value, size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
     switch (name) {
@@ -54,23 +54,23 @@ cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name,
     }
 }
 
-// A command is submitted as it is enqueued.
+// A command is submitted as soon as nothing is before it.
 cl_int clFlush(cl_command_queue queue)
 {
-    LOCKED;
+    IN_CALL;
     return is_a(QUEUE, queue) ? CL_SUCCESS : CL_INVALID_COMMAND_QUEUE;
 }
 
 cl_int clFinish(cl_command_queue queue)
 {
-    LOCKED;
+    IN_CALL;
     REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
     return wait_for_work(queue->last);
 }
 
 static cl_int enqueue_nothing(cl_command_queue queue, cl_command_type type, Order order)
 {
-    LOCKED;
+    IN_CALL;
     TRY(check_order(queue, order));
     return submit_command(begin_command(queue, type, order), order, false);
 }
@@ -111,14 +111,14 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint memory_count,
                                   const cl_mem *memories, cl_mem_migration_flags flags,
                                   cl_uint count, const cl_event *events, cl_event *event)
 {
-    LOCKED;
+    IN_CALL;
     Order order = {count, events, event};
     TRY(check_order(queue, order));
     REQUIRE(memory_count && memories &&
                 flags <= (CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED),
             INVALID_VALUE);
     for (cl_uint i = 0; i < memory_count; i++) {
-        REQUIRE(is_a(MEMORY, memories[i]), INVALID_MEM_OBJECT);
+        REQUIRE(is_memory(memories[i]), INVALID_MEM_OBJECT);
         REQUIRE(memories[i]->object.context == queue->object.context, INVALID_CONTEXT);
     }
     return enqueue_nothing(queue, CL_COMMAND_MIGRATE_MEM_OBJECTS, order);

@@ -28,7 +28,7 @@ cl_sampler clCreateSampler(cl_context context, cl_bool normalized, cl_addressing
 cl_int clGetSamplerInfo(cl_sampler sampler, cl_sampler_info name, size_t room, void *value,
                         size_t *size)
 {
-    LOCKED;
+    IN_CALL;
     Query query = {room, value, size};
     REQUIRE(is_a(SAMPLER, sampler), INVALID_SAMPLER);
     switch (name) {

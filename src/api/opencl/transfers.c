@@ -64,8 +64,11 @@ cl_int enqueue_fill(cl_command_queue queue, const Transfer *transfer, const void
     return submit_command(command, order, false);
 }
 
-cl_int check_access(cl_command_queue queue, cl_mem memory, cl_map_flags by_host, Order order)
+cl_int check_access(cl_command_queue queue, cl_mem memory, bool (*is_kind)(cl_mem),
+                    cl_map_flags by_host, Order order)
 {
+    REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
+    REQUIRE(is_kind(memory), INVALID_MEM_OBJECT);
     TRY(check_order(queue, order));
     REQUIRE(memory->object.context == queue->object.context, INVALID_CONTEXT);
     cl_mem_flags forbidding = (by_host ? CL_MEM_HOST_NO_ACCESS : 0) |
@@ -142,19 +145,12 @@ static cl_int transfer_box(cl_command_queue queue, Transfer transfer, End to, En
     return enqueue_transfer(queue, &transfer, order);
 }
 
-static cl_int check_buffer(cl_command_queue queue, cl_mem buffer, cl_map_flags by_host, Order order)
-{
-    REQUIRE(is_a(QUEUE, queue), INVALID_COMMAND_QUEUE);
-    REQUIRE(is_buffer(buffer), INVALID_MEM_OBJECT);
-    return check_access(queue, buffer, by_host, order);
-}
-
 static cl_int with_host(cl_command_queue queue, cl_command_type type, bool blocks, End buffer,
                         End host, const size_t *box, Order order)
 {
-    LOCKED;
+    IN_CALL;
     bool reads = type == CL_COMMAND_READ_BUFFER || type == CL_COMMAND_READ_BUFFER_RECT;
-    TRY(check_buffer(queue, buffer.buffer, reads ? CL_MAP_READ : CL_MAP_WRITE, order));
+    TRY(check_access(queue, buffer.buffer, is_buffer, reads ? CL_MAP_READ : CL_MAP_WRITE, order));
     return transfer_box(queue, (Transfer){type, buffer.buffer, .blocks = blocks},
                         reads ? host : buffer, reads ? buffer : host, box, order);
 }
@@ -162,9 +158,9 @@ static cl_int with_host(cl_command_queue queue, cl_command_type type, bool block
 static cl_int between_buffers(cl_command_queue queue, cl_command_type type, End to, End from,
                               const size_t *box, Order order)
 {
-    LOCKED;
-    TRY(check_buffer(queue, from.buffer, 0, order));
-    TRY(check_buffer(queue, to.buffer, 0, order));
+    IN_CALL;
+    TRY(check_access(queue, from.buffer, is_buffer, 0, order));
+    TRY(check_access(queue, to.buffer, is_buffer, 0, order));
     return transfer_box(queue, (Transfer){type, to.buffer, from.buffer, .blocks = false}, to, from,
                         box, order);
 }
@@ -236,9 +232,9 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pa
                            size_t pattern_bytes, size_t offset, size_t size, cl_uint count,
                            const cl_event *events, cl_event *event)
 {
-    LOCKED;
+    IN_CALL;
     Order order = {count, events, event};
-    TRY(check_buffer(queue, buffer, 0, order));
+    TRY(check_access(queue, buffer, is_buffer, 0, order));
     REQUIRE(pattern && count_bits(pattern_bytes) == 1 && pattern_bytes <= LONGEST_PATTERN &&
                 (offset | size) % pattern_bytes == 0 && offset <= buffer->size &&
                 size <= buffer->size - offset,

@@ -17,7 +17,8 @@ typedef struct {
     const ClcRequest *request;
     const ClcTarget *target;
     ClcTools tools;
-    Words options;
+    Words options;     // the program's
+    Words front, back; // clang's flags for its two runs
     CacheEntry entry;
     Words scratch; // files to remove afterwards
     ClcProgram *program;
@@ -25,21 +26,16 @@ typedef struct {
     Error error;
 } Build;
 
-#define ADD(build, command, ...)                           \
-    do {                                                   \
-        const char *words_[] = {__VA_ARGS__};              \
-        for (unsigned i_ = 0; i_ < COUNT_OF(words_); i_++) \
-            PUSH((build)->arena, command, words_[i_]);     \
-    } while (0)
-
 // Files that a source includes are found from the working folder, and checked by the cache.
 static uint64_t key_of(const Build *build)
 {
     const ClcRequest *request = build->request;
-    uint64_t key = mix(build->tools.identity, build->program->kind);
+    uint64_t key = mix(clc_identity(build->arena, &build->tools), build->program->kind);
     key = mix_text(mix_text(key, request->text), request->path);
-    EACH (option, build->options)
-        key = mix_text(key, *option);
+    EACH (word, build->front)
+        key = mix_text(key, *word);
+    EACH (word, build->back)
+        key = mix_text(key, *word);
     for (unsigned i = 0; i < request->header_count; i++)
         key = mix_text(mix_text(key, request->headers[i].name), request->headers[i].text);
     for (unsigned i = 0; i < request->input_count; i++)
@@ -77,14 +73,6 @@ static bool read_bytes(Build *build, const char *path, Bytes *bytes)
     return bytes->bytes;
 }
 
-static Words begin_command(const Build *build)
-{
-    Words command = {0};
-    ADD(build, command, build->tools.clang, build->target->triple, build->target->processor,
-        "-nogpulib", "-O2", "-fno-crash-diagnostics");
-    return command;
-}
-
 // Of two headers with one name, the first counts.
 static bool add_headers(Build *build, Words *command)
 {
@@ -100,7 +88,7 @@ static bool add_headers(Build *build, Words *command)
             return false;
     }
     if (request->header_count)
-        ADD(build, *command, "-I", in_entry(build, "headers"));
+        ADD(build->arena, *command, "-I", in_entry(build, "headers"));
     return true;
 }
 
@@ -112,18 +100,9 @@ static bool add_inputs(Build *build, Words *command)
         const char *path = scratch_file(build, arena_format(build->arena, "input%u.bc", i));
         if (!write_file(build, path, code.bytes, code.size))
             return false;
-        ADD(build, *command, "-Xclang", "-mlink-bitcode-file", "-Xclang", path);
+        ADD(build->arena, *command, "-Xclang", "-mlink-bitcode-file", "-Xclang", path);
     }
     return true;
-}
-
-static const char *extensions_option(Arena *arena)
-{
-    const char *option = "-cl-ext=-all";
-    char *rest = arena_format(arena, "%s", CLC_EXTENSIONS);
-    for (const char *name; (name = strsep(&rest, " "));)
-        option = arena_format(arena, "%s,+%s", option, name);
-    return option;
 }
 
 // The source stays in the cache, where reports and the debugger find its lines.
@@ -132,26 +111,17 @@ static bool run_front_end(Build *build, const char *output)
     const ClcRequest *request = build->request;
     const char *text = request->text ? request->text : "";
     const char *source = request->path ? request->path : in_entry(build, "program_source.cl");
-    Words command = begin_command(build);
+    // The request's headers come before any folder in its options, and its inputs before libclc.
+    Words command = {0};
+    ADD(build->arena, command, build->tools.clang);
     if (!(request->path || write_file(build, source, text, strlen(text))) ||
         !add_headers(build, &command) || !add_inputs(build, &command))
         return false;
     clock_gettime(CLOCK_REALTIME, &build->entry.started);
 
-    ADD(build, command, "-cl-std=CL1.2", "-cl-kernel-arg-info", "-D__OPENCL_VERSION__=120",
-        "-D__IMAGE_SUPPORT__=1", "-Xclang", extensions_option(build->arena), "-include",
-        build->tools.prelude, build->target->line_tables, "-fdebug-compilation-dir=/", "-MD", "-MT",
-        "program", "-MF", build->entry.rule, "-emit-llvm");
-    EACH (option, build->options)
-        ADD(build, command, *option);
-    // In one file, a function that is only `inline` must still be there to call.
-    if (build->program->kind == CLC_EXECUTABLE)
-        ADD(build, command, "-S", "-fgnu89-inline", "-Xclang", "-mlink-builtin-bitcode", "-Xclang",
-            build->tools.library, "-Xclang", "-mlink-builtin-bitcode", "-Xclang",
-            build->tools.libclc);
-    else
-        ADD(build, command, "-c", "-Xclang", "-disable-llvm-passes");
-    ADD(build, command, "-I.", "-x", "cl", source);
+    EACH (word, build->front)
+        ADD(build->arena, command, *word);
+    ADD(build->arena, command, "-MD", "-MT", "program", "-MF", build->entry.rule, source);
     return clc_run_clang(build->arena, command, output, &build->log);
 }
 
@@ -176,12 +146,13 @@ static bool run_back_end(Build *build, const char *path, const char *assembly)
 {
     const char *output = scratch_file(build, "code");
     const char *inlined = with_kernels_inlined(build->arena, assembly);
-    Words command = begin_command(build);
-    ADD(build, command, build->target->output, path);
-    for (const char *const *option = build->target->llvm_options; option && *option; option++)
-        ADD(build, command, "-mllvm", *option);
+    Words command = {0};
+    ADD(build->arena, command, build->tools.clang);
+    EACH (word, build->back)
+        ADD(build->arena, command, *word);
+    ADD(build->arena, command, path);
     if (!inlined)
-        ADD(build, command, "-Xclang", "-disable-llvm-passes");
+        ADD(build->arena, command, "-Xclang", "-disable-llvm-passes");
     Bytes *code = &build->program->code;
     if ((inlined && !write_file(build, path, inlined, strlen(inlined))) ||
         !clc_run_clang(build->arena, command, output, &build->log) ||
@@ -223,6 +194,9 @@ static bool build_afresh(Build *build)
 static bool build_in_cache(Build *build)
 {
     CacheEntry *entry = &build->entry;
+    build->front = clc_front_flags(build->arena, build->target, &build->tools, build->options,
+                                   build->program->kind);
+    build->back = clc_back_flags(build->arena, build->target);
     if (!cache_entry_open(build->arena, key_of(build), entry, &build->error))
         return false;
     Bytes kept;

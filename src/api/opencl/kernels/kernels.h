@@ -68,6 +68,9 @@ typedef struct {
 
 const ClcTarget *simtlab_clc_target(const Device *device);
 
+// options.c. Whether it could build a text with them.
+bool simtlab_clc_takes_options(const Device *device, const char *options);
+
 // build.c
 typedef struct {
     const char *name, *text;

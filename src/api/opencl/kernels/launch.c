@@ -74,7 +74,11 @@ bool simtlab_clc_launch(Device *device, const ClcLaunch *launch, Work *works[2],
     uint8_t *parameters = simtlab_zeroed(whole.program->parameter_bytes + 1);
     fill_parameters(device, launch, &implicit, parameters);
     whole.parameters = parameters;
-    works[0] = simtlab_launch_work(device, &whole, FROM_STREAM, error); // which fits
+    works[0] = simtlab_launch_work(device, &whole, FROM_STREAM, error);
     free(parameters);
-    return true;
+    if (!works[0] && works[1]) {
+        works[1]->is_void = true; // so that it only frees its buffer
+        simtlab_work_submit(works[1]);
+    }
+    return works[0];
 }

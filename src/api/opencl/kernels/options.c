@@ -1,8 +1,11 @@
 // The options of OpenCL 1.2's sections 5.6.4 and 5.6.5. No others reach clang.
-#include <ctype.h>
 #include <string.h>
 
 #include "api/opencl/kernels/parts.h"
+
+static const char SPACES[] = " \t\r\n\v\f";
+
+static const char *const WITH_VALUE[] = {"-D", "-I"};
 
 static const char *const FOR_BOTH[] = {
     "-cl-denorms-are-zero", "-cl-no-signed-zeros",   "-cl-unsafe-math-optimizations",
@@ -34,31 +37,47 @@ static bool is_among(const char *word, const char *const *list, size_t count)
 
 #define IS_AMONG(word, list) is_among(word, list, COUNT_OF(list))
 
-// Quotes keep spaces in a word, and a backslash keeps a quote or a space. NULL after the last.
-static char *next_word(Arena *arena, const char **rest)
+// Double quotes keep spaces in a word, and a backslash keeps a quote or a space. Single quotes do
+// so only round a whole value, since -DLETTER='a' needs its own. Moves *rest past the word.
+static const char *read_word(Arena *arena, const char **rest, Error *error)
 {
-    const char *c = *rest + strspn(*rest, " \t\r\n");
-    if (!*c)
-        return NULL;
+    const char *c = *rest;
     char *word = NEW_ARRAY(arena, char, strlen(c) + 1);
-    bool quoted = false;
-    for (char *end = word; *c && (quoted || !isspace((unsigned char)*c)); c++) {
+    char quote = '\0';
+    for (char *end = word; *c && (quote || !strchr(SPACES, *c)); c++) {
+        bool starts_value = !*word || IS_AMONG(word, WITH_VALUE);
         if (*c == '\\' && (c[1] == '"' || c[1] == ' '))
             *end++ = *++c;
-        else if (*c == '"')
-            quoted = !quoted;
+        else if (*c == quote)
+            quote = '\0';
+        else if (!quote && (*c == '"' || (*c == '\'' && starts_value)))
+            quote = *c;
         else
             *end++ = *c;
     }
+    if (quote)
+        error_set(error, ERROR_REFUSED, "a quote is not closed in the option %s", *rest);
     *rest = c;
-    return word;
+    return quote ? NULL : word;
+}
+
+static bool split(Arena *arena, const char *rest, Words *words, Error *error)
+{
+    while (*(rest += strspn(rest, SPACES))) {
+        const char *word = read_word(arena, &rest, error);
+        if (!word)
+            return false;
+        PUSH(arena, *words, word);
+    }
+    return true;
 }
 
 // The options for arithmetic are permissions, which a linker need not use.
-static bool read_link_options(Arena *arena, const char *rest, ClcKind *kind, Error *error)
+static bool read_link_options(Words given, ClcKind *kind, Error *error)
 {
     bool passes_options_on = false;
-    for (const char *word; (word = next_word(arena, &rest));) {
+    for (unsigned i = 0; i < given.count; i++) {
+        const char *word = given.items[i];
         if (strcmp(word, "-create-library") == 0)
             *kind = CLC_LIBRARY;
         else if (strcmp(word, "-enable-link-options") == 0)
@@ -73,14 +92,17 @@ static bool read_link_options(Arena *arena, const char *rest, ClcKind *kind, Err
 bool clc_read_options(Arena *arena, const ClcTarget *target, const ClcRequest *request,
                       Words *words, ClcKind *kind, Error *error)
 {
-    const char *rest = request->options ? request->options : "";
+    Words given = {0};
     *kind = request->kind;
+    if (!split(arena, request->options ? request->options : "", &given, error))
+        return false;
     if (request->input_count)
-        return read_link_options(arena, rest, kind, error);
-    for (const char *word; (word = next_word(arena, &rest));) {
+        return read_link_options(given, kind, error);
+    for (unsigned i = 0; i < given.count; i++) {
+        const char *word = given.items[i];
         if (strncmp(word, "-D", 2) == 0 || strncmp(word, "-I", 2) == 0) {
-            const char *value = word[2] ? word + 2 : next_word(arena, &rest);
-            if (!value || !*value)
+            const char *value = word[2] ? word + 2 : ++i < given.count ? given.items[i] : "";
+            if (!*value)
                 return REFUSE(error, "%s needs a value", word);
             PUSH(arena, *words, arena_format(arena, "%.2s%s", word, value));
         } else if (IS_AMONG(word, FOR_BOTH) || IS_AMONG(word, FOR_COMPILING) ||
@@ -92,4 +114,15 @@ bool clc_read_options(Arena *arena, const ClcTarget *target, const ClcRequest *r
         }
     }
     return true;
+}
+
+bool simtlab_clc_takes_options(const Device *device, const char *options)
+{
+    Arena *arena = arena_create();
+    ClcKind kind;
+    Error error;
+    bool takes = clc_read_options(arena, simtlab_clc_target(device),
+                                  &(ClcRequest){.options = options}, &(Words){0}, &kind, &error);
+    arena_destroy(arena);
+    return takes;
 }

@@ -4,6 +4,13 @@
 
 #include "api/opencl/kernels/kernels.h"
 
+#define ADD(arena, words, ...)                            \
+    do {                                                  \
+        const char *more_[] = {__VA_ARGS__};              \
+        for (unsigned i_ = 0; i_ < COUNT_OF(more_); i_++) \
+            PUSH(arena, words, more_[i_]);                \
+    } while (0)
+
 // options.c. Adds clang's words for a request's options, and settles the kind of its product.
 bool clc_read_options(Arena *arena, const ClcTarget *target, const ClcRequest *request,
                       Words *words, ClcKind *kind, Error *error);
@@ -11,12 +18,18 @@ bool clc_read_options(Arena *arena, const ClcTarget *target, const ClcRequest *r
 // clang.c
 typedef struct {
     const char *clang, *library, *libclc, *prelude;
-    uint64_t identity; // changes when any of those does, or simtlab itself
 } ClcTools;
 
 bool clc_find_tools(Arena *arena, const ClcTarget *target, ClcTools *tools, Error *error);
+// It changes when any of them does, or simtlab itself, or a variable that clang heeds.
+uint64_t clc_identity(Arena *arena, const ClcTools *tools);
 // Adds to *log whatever it says. It must leave a file at `output`.
 bool clc_run_clang(Arena *arena, Words command, const char *output, const char **log);
+
+// flags.c. From source to LLVM, with the program's options; and from that to the target's code.
+Words clc_front_flags(Arena *arena, const ClcTarget *target, const ClcTools *tools, Words options,
+                      ClcKind kind);
+Words clc_back_flags(Arena *arena, const ClcTarget *target);
 
 // interface.c. Fills in a program's kernels from its LLVM assembly, and fails if that is not whole.
 bool clc_read_interface(ClcProgram *program, const ClcTarget *target, const char *assembly,

@@ -7,7 +7,7 @@
 #include "api/saved/saving.h"
 #include "exec/half_bits.h"
 
-enum { LONGEST_LAYOUT = 32 };
+enum { LONGEST_FIELD = 11, LONGEST_LAYOUT = 3 * LONGEST_FIELD + 1 };
 
 typedef struct {
     Work work;
@@ -41,6 +41,15 @@ static uint64_t bits_of(const uint8_t *bytes, size_t size)
     return bits;
 }
 
+// Of one of a value's elements.
+static uint64_t whole_bits(const Value *value, const uint8_t *element, size_t size)
+{
+    uint64_t bits = bits_of(element, size);
+    return value->shape.is_signed && size < sizeof bits
+               ? (uint64_t)sign_extend(bits, 8 * (unsigned)size)
+               : bits;
+}
+
 // NULL unless it is a string in the device's memory.
 static const char *string_at(Device *device, uint64_t address)
 {
@@ -59,26 +68,51 @@ typedef struct {
     char type;
 } Conversion;
 
-// From after the %. Returns its last character, or NULL if OpenCL has no such conversion.
-static const char *read_conversion(const char *at, Conversion *conversion)
+static void copy_field(const char **at, const char *characters, char *layout)
 {
-    size_t length = strspn(at, "-+ #0");
-    length += strspn(at + length, "0123456789");
-    if (at[length] == '.')
-        length += 1 + strspn(at + length + 1, "0123456789");
-    if (length > LONGEST_LAYOUT)
-        return NULL;
+    size_t length = smaller(strspn(*at, characters), LONGEST_FIELD);
+    strncat(layout, *at, length);
+    *at += length;
+}
+
+// Adds a width or a precision to the layout, and moves *at past it. A star takes an argument.
+static void read_number(const char **at, Bytes *rest, char *layout)
+{
+    char *end = strchr(layout, '\0');
+    Value value;
+    if (**at == '*' && take_value(rest, &value)) {
+        int number = (int)whole_bits(&value, value.bytes, value.shape.bytes);
+        bool is_precision = end > layout && end[-1] == '.';
+        if (is_precision && number < 0)
+            end[-1] = '\0';
+        else if (is_precision || number)
+            snprintf(end, LONGEST_FIELD + 1, "%d", number);
+        ++*at;
+    } else {
+        copy_field(at, "0123456789", layout);
+    }
+}
+
+// From after the %. Returns its last character, or NULL if there is no such conversion. C's stars
+// and its lengths j, t and z are not OpenCL's, but clang lets them pass without a warning.
+static const char *read_conversion(const char *at, Bytes *rest, Conversion *conversion)
+{
     *conversion = (Conversion){.lanes = 1, .bits = 32};
-    memcpy(conversion->layout, at, length);
-    char *rest = (char *)at + length;
-    if (*rest == 'v')
-        conversion->lanes = (unsigned)smaller(strtoul(rest + 1, &rest, 10), 16);
-    size_t modifiers = strspn(rest, "hl");
+    copy_field(&at, "-+ #0", conversion->layout);
+    read_number(&at, rest, conversion->layout);
+    if (*at == '.') {
+        strncat(conversion->layout, at++, 1);
+        read_number(&at, rest, conversion->layout);
+    }
+    char *end = (char *)at;
+    if (*end == 'v')
+        conversion->lanes = (unsigned)smaller(strtoul(end + 1, &end, 10), 16);
+    size_t modifiers = strspn(end, "hljtz");
     if (modifiers)
-        conversion->bits = *rest == 'l' ? 64 : modifiers == 1 ? 16 : rest[1] == 'h' ? 8 : 32;
-    conversion->type = rest[modifiers];
+        conversion->bits = *end != 'h' ? 64 : modifiers == 1 ? 16 : end[1] == 'h' ? 8 : 32;
+    conversion->type = end[modifiers];
     return conversion->lanes && conversion->type && strchr("diouxXfFeEgGaAcsp", conversion->type)
-               ? rest + modifiers
+               ? end + modifiers
                : NULL;
 }
 
@@ -111,9 +145,7 @@ static void print_value(Device *device, const Conversion *conversion, const Valu
 {
     size_t size = value->shape.bytes / (conversion->lanes == 3 ? 4 : conversion->lanes);
     for (unsigned lane = 0; size && lane < conversion->lanes; lane++) {
-        uint64_t bits = bits_of(value->bytes + lane * size, size);
-        if (value->shape.is_signed && size < sizeof bits)
-            bits = (uint64_t)sign_extend(bits, 8 * (unsigned)size);
+        uint64_t bits = whole_bits(value, value->bytes + lane * size, size);
         if (lane)
             fputc(',', device->output);
         print_element(device, conversion, bits, size);
@@ -129,7 +161,7 @@ static void print_record(Device *device, Bytes rest)
                              : NULL;
     for (const char *at = format; at && *at; at++) {
         Conversion conversion;
-        const char *last = *at == '%' ? read_conversion(at + 1, &conversion) : NULL;
+        const char *last = *at == '%' ? read_conversion(at + 1, &rest, &conversion) : NULL;
         if (last && take_value(&rest, &value)) {
             print_value(device, &conversion, &value);
             at = last;
