@@ -106,7 +106,7 @@ file(GLOB TRACE_SOURCES CONFIGURE_DEPENDS src/front/trace/*.c src/exec/replay/*.
 add_library(traces OBJECT ${TRACE_SOURCES})
 target_link_libraries(traces PUBLIC PkgConfig::LIBARCHIVE)
 
-file(GLOB COMMANDS CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE COMMANDS CONFIGURE_DEPENDS src/cli/*.c)
 add_library(commands OBJECT ${COMMANDS})
 target_compile_definitions(commands PRIVATE SIMTLAB_VERSION="${PROJECT_VERSION}"
                                             SIMTLAB_BUILD_NVCC="${SIMTLAB_CUDA}/bin/nvcc")

@@ -1,6 +1,6 @@
 # The parts of the report's page, which simtlab reads from beside itself.
 set(PAGE_FOLDER "${CMAKE_BINARY_DIR}/share/simtlab/report")
-file(GLOB PAGE_PARTS CONFIGURE_DEPENDS src/cli/report/*)
+file(GLOB PAGE_PARTS CONFIGURE_DEPENDS src/cli/report/page/*)
 add_custom_command(
   OUTPUT "${PAGE_FOLDER}/page.html"
   COMMAND ${CMAKE_COMMAND} -E copy ${PAGE_PARTS} "${PAGE_FOLDER}"

@@ -48,6 +48,10 @@ typedef struct {
 // Each command returns its exit status.
 int command_run(Options *options);
 int command_debug(Options *options);
+int command_sweep(Options *options);
+int command_compare(Options *options);
+int command_report(Options *options);
+int command_map(Options *options);
 int command_build(Options *options);
 int command_disasm(Options *options);
 int command_occupancy(Options *options);

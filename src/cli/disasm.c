@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/bare_opencl.h"
-#include "cli/saved.h"
+#include "cli/run/bare_opencl.h"
+#include "cli/run/saved.h"
 #include "front/gcn/object.h"
 
 typedef struct {

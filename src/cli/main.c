@@ -1,10 +1,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/compare.h"
-#include "cli/map.h"
-#include "cli/report.h"
-#include "cli/sweep.h"
+#include "cli/cli.h"
 
 enum { READS_OWN_OPTIONS = 1 << 16 };
 

@@ -1,0 +1,156 @@
+// simtlab report, and the page that --report writes.
+#include "cli/report/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/draft.h"
+#include "cli/flags.h"
+#include "observe/stats.h"
+
+static const char *read_part(Arena *arena, const char *name)
+{
+    const char *path = installed_path(arena, arena_format(arena, "share/simtlab/report/%s", name));
+    size_t length;
+    Error error;
+    const char *text = read_file(arena, path, &length, &error);
+    if (!text)
+        refuse("a part of the report's page is not installed: %s", error.message);
+    return text;
+}
+
+// JSON has '<' only inside strings. Without any, nothing in the data can end its <script>.
+static int put_escaped(const char *text, size_t length, void *file)
+{
+    for (size_t i = 0; i < length; i++)
+        if (text[i] == '<')
+            fputs("\\u003c", file);
+        else
+            putc(text[i], file);
+    return 0;
+}
+
+// In page.html, {{data}} stands for the statistics and {{NAME}} for the file of that name. With no
+// `file`, this only reads the parts.
+static void fill_page(Arena *arena, const json_t *data, FILE *file)
+{
+    const char *rest = read_part(arena, "page.html");
+    for (const char *open, *close; (open = strstr(rest, "{{")) && (close = strstr(open, "}}"));
+         rest = close + 2) {
+        const char *name = arena_text(arena, open + 2, (size_t)(close - open - 2));
+        const char *part = strcmp(name, "data") == 0 ? NULL : read_part(arena, name);
+        if (!file)
+            continue;
+        fwrite(rest, 1, (size_t)(open - rest), file);
+        if (part)
+            fputs(part, file);
+        else
+            json_dump_callback(data, put_escaped, file, JSON_COMPACT | JSON_REAL_PRECISION(7));
+    }
+    if (file)
+        fputs(rest, file);
+}
+
+void check_report(Arena *arena, const char *path)
+{
+    check_writable(arena, path);
+    fill_page(arena, NULL, NULL);
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return; // opening a pipe would end its reader's input
+    Draft trial = draft_open(arena, path);
+    fclose(trial.file);
+    if (trial.temporary)
+        unlink(trial.temporary);
+}
+
+static void write_report(Arena *arena, const json_t *runs, const char *path)
+{
+    json_t *data = report_data(runs);
+    Draft draft = draft_open(arena, path);
+    fill_page(arena, data, draft.file);
+    json_decref(data);
+    draft_commit(draft);
+}
+
+void report_run(Arena *arena, json_t *stats, const char *path)
+{
+    json_t *runs = json_pack("[{s:O}]", "stats", stats);
+    write_report(arena, runs, path);
+    json_decref(runs);
+}
+
+static json_t *read_stats(Arena *arena, const char *path)
+{
+    Error error;
+    const char *text = read_text_file(arena, path, &error);
+    if (!text)
+        refuse("%s", error.message);
+    json_error_t problem;
+    json_t *stats = json_loads(text, 0, &problem);
+    if (!stats)
+        refuse("%s:%d: not valid JSON: %s", path, problem.line, problem.text);
+    const json_t *format = json_object_get(stats, "format");
+    if (json_is_integer(format) && json_integer_value(format) != STATS_FORMAT)
+        refuse("%s has format %" JSON_INTEGER_FORMAT ", and this simtlab reads format %d", path,
+               json_integer_value(format), STATS_FORMAT);
+    if (!json_is_integer(format) || !json_is_object(json_object_get(stats, "total")))
+        refuse("%s is not what 'simtlab run --stats' writes: it has no format or no total", path);
+    return stats;
+}
+
+static bool same_regular_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static const char *read_arguments(Options *options, Words *files)
+{
+    static const CommandFlag FLAGS[] = {
+        {"output", "FILE", "Or -o: the page, or - (default: STATS.html, beside STATS.json)"}, {0}};
+    const char *output = NULL;
+    while (*options->rest) {
+        if (strcmp(*options->rest, "-o") == 0)
+            *options->rest = arena_format(options->arena, "--output");
+        const char *value;
+        if (next_flag(options, FLAGS, &value) != NOT_A_FLAG)
+            output = value;
+        else if (*options->rest)
+            PUSH(options->arena, *files, *options->rest++);
+    }
+    return output;
+}
+
+int command_report(Options *options)
+{
+    Arena *arena = options->arena;
+    Words files = {0};
+    const char *output = read_arguments(options, &files);
+    if (files.count != 1 && files.count != 2)
+        refuse("give one statistics file, or two to compare\nusage: simtlab %s", options->usage);
+    static json_t *runs; // still reachable if a later file is refused
+    runs = json_array();
+    EACH (file, files)
+        json_array_append_new(runs, json_pack("{s:o, s:o}", "label", text_json(*file), "stats",
+                                              read_stats(arena, *file)));
+    const char *first = files.items[0];
+    size_t stem = strlen(first) - (has_suffix(first, ".json") ? strlen(".json") : 0);
+    const char *path = !output ? arena_format(arena, "%.*s.html", (int)stem, first)
+                       : strcmp(output, "-") == 0 ? "/dev/stdout"
+                                                  : output;
+    EACH (file, files)
+        if (same_regular_file(*file, path))
+            refuse("cannot write %s: it holds the statistics", path);
+    check_report(arena, path);
+    write_report(arena, runs, path);
+    json_decref(runs);
+    if (!output)
+        fprintf(stderr, "simtlab: wrote %s\n", path);
+    return 0;
+}
