@@ -30,7 +30,7 @@ void *simtlab_handle_add(Handles *handles, const void *key, size_t size)
     if (entry)
         entry->key = key ? key : entry->object;
     if (!entry || !tsearch(entry, &handles->root, compare))
-        panic("the host has no memory left");
+        out_of_memory();
     return entry->object;
 }
 

@@ -5,8 +5,6 @@
 
 #include "observe/stats.h"
 
-enum { EXIT_REFUSED = 125 };
-
 // How `simtlab run` talks to the runtime inside the program.
 #define CONFIG_VARIABLE "SIMTLAB_CONFIG"
 #define JOURNAL_VARIABLE "SIMTLAB_JOURNAL"

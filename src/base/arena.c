@@ -35,7 +35,7 @@ void *simtlab_zeroed(size_t bytes)
 {
     void *memory = calloc(1, bytes);
     if (!memory)
-        panic("the host has no memory left for %zu more bytes", bytes);
+        out_of_memory();
     return memory;
 }
 
@@ -122,7 +122,7 @@ void *simtlab_allocate(Arena *arena, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
-        panic("cannot allocate %zu items of %zu bytes", count, size);
+        out_of_memory();
     if (bytes >= next_chunk_bytes(arena) / 4)
         return add_chunk(arena, bytes);
 
@@ -141,7 +141,7 @@ void *simtlab_grow(Arena *arena, void *items, unsigned *capacity, size_t size)
 {
     size_t grown = larger(4, 2 * (size_t)*capacity);
     if (grown > UINT32_MAX)
-        panic("an array has outgrown %u items", *capacity);
+        out_of_memory();
     void *moved = simtlab_allocate(arena, grown, size);
     if (items)
         memcpy(moved, items, *capacity * size);

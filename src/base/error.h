@@ -27,6 +27,7 @@ typedef enum {
     // A kernel that was stopped.
     ERROR_CYCLE_LIMIT,
     ERROR_INTERRUPTED,
+    ERROR_NO_MEMORY, // the host's
 } ErrorKind;
 
 static inline bool launch_did_not_fit(ErrorKind kind)
@@ -53,7 +54,16 @@ PRINTF_LIKE(2, 3) void error_prefix(Error *error, const char *format, ...);
 // Writes a line to standard error, after "simtlab: " and the label.
 void print_message(const char *label, const char *format, va_list arguments);
 
-// For what the process cannot survive: no host memory, or a bug in simtlab itself.
+enum { EXIT_REFUSED = 125 };
+
+// For what a simulation cannot survive. Unless it is caught, each ends the process with a message:
+// the first, for a bug in simtlab or in a mechanism, by aborting; the second with EXIT_REFUSED.
 PRINTF_LIKE(1, 2) _Noreturn void panic(const char *format, ...);
+_Noreturn void out_of_memory(void);
+
+// False if the task called one of those on this thread. What it was changing may be half changed.
+bool catch_panic(void (*task)(void *context), void *context, Error *error);
+// Passes on what was caught.
+_Noreturn void panic_again(const Error *error);
 
 #endif

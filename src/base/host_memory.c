@@ -41,9 +41,7 @@ static void add_slab(void *memory, size_t used)
 static void add_page(void)
 {
     char *page = map_huge(HUGE_PAGE);
-    if (!page)
-        panic("the host has no memory left for %d more bytes", HUGE_PAGE);
-    for (size_t end = HUGE_PAGE; end > 0; end -= SLAB_BYTES)
+    for (size_t end = HUGE_PAGE; page && end > 0; end -= SLAB_BYTES)
         add_slab(page + end - SLAB_BYTES, 0);
 }
 
@@ -53,8 +51,11 @@ void *slab_take(void)
     if (!free_slabs)
         add_page();
     Slab *slab = free_slabs;
-    free_slabs = slab->next;
+    if (slab)
+        free_slabs = slab->next;
     pthread_mutex_unlock(&lock);
+    if (!slab)
+        out_of_memory();
     return memset(slab, 0, slab->used);
 }
 

@@ -39,6 +39,8 @@ typedef struct {
     pthread_t thread;
     unsigned number;
     uint64_t jobs, work, longest; // in the present round
+    unsigned job;
+    Error failure; // of a job, for the caller's thread to pass on
 } Member;
 
 struct Team {
@@ -113,6 +115,12 @@ static unsigned raise_by(Signal *signal, unsigned amount)
     return value;
 }
 
+static void do_job(void *self)
+{
+    const Member *member = self;
+    member->team->job(member->team->context, member->job);
+}
+
 // A helper that is late finds every ticket taken, and so never reads the next round's job.
 static bool try_job(Member *member, unsigned number, unsigned round)
 {
@@ -122,7 +130,8 @@ static bool try_job(Member *member, unsigned number, unsigned round)
     if (*ticket != last || !atomic_compare_exchange_strong(ticket, &last, round))
         return false;
     uint64_t start = host_nanoseconds();
-    team->job(team->context, number);
+    member->job = number;
+    catch_panic(do_job, member, &member->failure);
     uint64_t time = host_nanoseconds() - start;
     member->jobs++;
     member->work += time;
@@ -255,6 +264,9 @@ void team_run(Team *team, TeamJob *job, void *context)
     uint64_t end = host_nanoseconds();
     judge_helpers(team, end - idle_from, end);
     add_up_times(team, end - start);
+    for (unsigned i = 0; i < team->running; i++)
+        if (team->members[i].failure.kind)
+            panic_again(&team->members[i].failure);
 }
 
 bool team_is_helping(const Team *team, uint64_t now)

@@ -93,7 +93,7 @@ static void describe(Followed *followed, const Core *core)
     format_location(result->instruction, followed->location, sizeof followed->location);
     FILE *text = fmemopen(followed->text, sizeof followed->text - 1, "w");
     if (!text)
-        panic("out of memory");
+        out_of_memory();
     print_instruction(result->instruction, text);
     fclose(text);
 }

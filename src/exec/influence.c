@@ -70,7 +70,7 @@ RegisterSet deciding_registers(const Warp *warp, Span span, RegisterSet *anywher
                           .registers = warp->grid->launch.program->registers};
     analysis.before = calloc(span.end - span.first + 1, sizeof(RegisterSet));
     if (!analysis.before)
-        panic("the host has no memory left");
+        out_of_memory();
     analyse(&analysis);
     *anywhere = analysis.anywhere;
 

@@ -104,7 +104,7 @@ static json_t *instruction_json(const Instruction *instruction, unsigned file, u
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
-        panic("out of memory");
+        out_of_memory();
     print_instruction(instruction, stream);
     fclose(stream);
     json_t *row = json_pack(

@@ -67,7 +67,7 @@ static void add_string(Timeline *timeline, const char *text)
     json_t *string = text_json(text);
     char *quoted = json_dumps(string, JSON_ENCODE_ANY);
     if (!quoted)
-        panic("out of memory");
+        out_of_memory();
     text_add_word(timeline->arena, &timeline->output.unwritten, quoted);
     free(quoted);
     json_decref(string);

@@ -70,7 +70,7 @@ static void add_opcode(Arena *arena, Text *text, const Instruction *instruction)
     char printed[256] = "";
     FILE *file = fmemopen(printed, sizeof printed - 1, "w");
     if (!file)
-        panic("out of memory");
+        out_of_memory();
     print_instruction(instruction, file);
     fclose(file);
     const char *opcode = printed + (*printed == '@' ? strcspn(printed, " ") + 1 : 0);

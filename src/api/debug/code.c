@@ -130,7 +130,7 @@ const char *instruction_text(Debugger *debugger, const Instruction *instruction)
     size_t length = 0;
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
-        panic("out of memory");
+        out_of_memory();
     print_instruction(instruction, stream);
     fclose(stream);
     const char *comment = strstr(text, "  //");

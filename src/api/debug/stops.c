@@ -57,7 +57,7 @@ static void begin_reply(Debugger *debugger, Reply *reply)
     debugger->out = open_memstream(&reply->text, &reply->length);
     reply->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!debugger->out || !reply->plain)
-        panic("out of memory");
+        out_of_memory();
     reply->programs = uselocale(reply->plain);
 }
 

@@ -20,7 +20,7 @@ static void start_listening(Checkpointer *own, Device *device)
     own->printer = device;
     device->output = open_memstream(&own->printed, &own->printed_bytes);
     if (!device->output)
-        panic("out of memory");
+        out_of_memory();
 }
 
 static void stop_listening(Keeper *keeper)

@@ -14,7 +14,7 @@ Digester *digester_create(void)
 {
     XXH3_state_t *state = XXH3_createState();
     if (!state)
-        panic("out of memory");
+        out_of_memory();
     XXH3_64bits_reset(state);
     return (Digester *)state;
 }

@@ -32,7 +32,7 @@ static Mirror *mirror_of(Mirrors *mirrors, const Region *region)
     uint8_t *copy = mmap(NULL, region->size + 1, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (copy == MAP_FAILED)
-        panic("out of memory");
+        out_of_memory();
     mirror = simtlab_zeroed(sizeof *mirror);
     *mirror = (Mirror){mirrors, region, copy, simtlab_zeroed(region->size / CHUNK + 1), 0};
     device_memory_add(&mirrors->table,

@@ -130,7 +130,7 @@ Reader *reader_open(const char *path, SavedKind kind, Error *error)
     reader->path = strdup(path);
     reader->decompressor = ZSTD_createDCtx();
     if (!reader->path || !reader->decompressor)
-        panic("out of memory");
+        out_of_memory();
     if (!map_file(reader, error) || !check_whole(reader, kind, error)) {
         reader_close(reader);
         return NULL;

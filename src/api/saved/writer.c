@@ -86,7 +86,7 @@ Writer *writer_open(const char *path, SavedKind kind, Error *error)
     writer->checksum = digester_create();
     writer->compressor = ZSTD_createCCtx();
     if (!writer->compressor)
-        panic("out of memory");
+        out_of_memory();
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     create_file(writer);
     uint64_t version = htole64(SAVED_VERSION);

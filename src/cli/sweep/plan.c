@@ -161,7 +161,7 @@ static const char *config_as_text(Arena *arena, const Config *config)
     size_t length = 0;
     FILE *file = open_memstream(&text, &length);
     if (!file)
-        panic("out of memory");
+        out_of_memory();
     config_write(config, file, false);
     fclose(file);
     const char *kept = arena_text(arena, text, length);

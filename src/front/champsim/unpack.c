@@ -47,7 +47,7 @@ struct archive *unpack_open(const char *path, Error *error)
         return NULL;
     struct archive *reader = library.read_new();
     if (!reader)
-        panic("out of memory");
+        out_of_memory();
     library.read_support_filter_xz(reader);
     library.read_support_filter_gzip(reader);
     library.read_support_filter_bzip2(reader);

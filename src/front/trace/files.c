@@ -71,7 +71,7 @@ static struct archive *new_reader(void)
 {
     struct archive *reader = archive_read_new();
     if (!reader)
-        panic("out of memory");
+        out_of_memory();
     archive_read_support_filter_xz(reader);
     archive_read_support_filter_gzip(reader);
     archive_read_support_filter_zstd(reader);

@@ -38,7 +38,7 @@ Bytes clc_pack(const ClcProgram *program, const ClcTarget *target)
     char *text = json_dumps(all, JSON_COMPACT);
     json_decref(all);
     if (!text)
-        panic("the host has no memory left");
+        out_of_memory();
     Header header = {MAGIC, CLC_BINARY_VERSION, (uint32_t)strlen(text), 0};
     size_t size = header.description_bytes + strlen(program->log) + 1 + program->code.size;
     char *bytes = NEW_ARRAY(program->arena, char, sizeof header + size);

@@ -53,7 +53,7 @@ Bytes clc_finish_ptx(Arena *arena, Bytes output)
     for (const char *line; editor.output && (line = strsep(&rest, "\n"));)
         edit_line(&editor, line);
     if (!editor.output || fclose(editor.output) != 0)
-        panic("the host has no memory left");
+        out_of_memory();
     Bytes image = {(const uint8_t *)arena_text(arena, text, size), size};
     free(text);
     return image;
