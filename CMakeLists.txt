@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(simtlab VERSION 0.1.0 LANGUAGES C)
+project(simtlab VERSION 0.1.0 DESCRIPTION "Cycle-level GPU simulator for CUDA and OpenCL programs" LANGUAGES C)
 
 set(SIMTLAB_CUDA "" CACHE PATH "A CUDA 13 toolkit: its headers, and the nvcc that compiles .cu files")
 option(SIMTLAB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -16,6 +16,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Only the build folder has these links. An installed simtlab looks for its tools afresh.
+function(remember_tool name path)
+  file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/libexec/simtlab")
+  file(CREATE_LINK "${path}" "${CMAKE_BINARY_DIR}/libexec/simtlab/${name}" SYMBOLIC)
+endfunction()
+remember_tool(nvcc "${SIMTLAB_CUDA}/bin/nvcc")
 
 # The host compiler must not fuse a multiply and an add that the simulated program kept apart.
 add_compile_options(-g -Wall -Wextra -ffp-contract=off -fno-semantic-interposition)
@@ -96,7 +103,6 @@ endif()
 
 add_library(simtlab SHARED)
 target_link_libraries(simtlab PRIVATE simulator)
-target_link_options(simtlab PRIVATE "LINKER:--version-script=${CMAKE_SOURCE_DIR}/cmake/simtlab.map")
 set_target_properties(simtlab PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 
 include(cmake/apis.cmake)
@@ -108,13 +114,11 @@ target_link_libraries(traces PUBLIC PkgConfig::LIBARCHIVE)
 
 file(GLOB_RECURSE COMMANDS CONFIGURE_DEPENDS src/cli/*.c)
 add_library(commands OBJECT ${COMMANDS})
-target_compile_definitions(commands PRIVATE SIMTLAB_VERSION="${PROJECT_VERSION}"
-                                            SIMTLAB_BUILD_NVCC="${SIMTLAB_CUDA}/bin/nvcc")
+target_compile_definitions(commands PRIVATE SIMTLAB_VERSION="${PROJECT_VERSION}")
 target_link_libraries(commands PUBLIC PkgConfig::LIBEDIT PkgConfig::LIBRARIES)
 add_executable(cli)
 set_target_properties(cli PROPERTIES OUTPUT_NAME simtlab)
 target_link_libraries(cli PRIVATE commands traces simulator)
-target_link_options(cli PRIVATE "LINKER:--dynamic-list=${CMAKE_SOURCE_DIR}/cmake/plugins.list")
 add_dependencies(cli cudart13 cudart12 cuda nvrtc_line_info)
 
 file(GLOB PRESETS CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}" gpus/*.ini)
@@ -131,6 +135,9 @@ file(GLOB HEADERS CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}" include/simtl
 foreach(header ${HEADERS})
   configure_file("${header}" "${header}" COPYONLY)
 endforeach()
+
+include(cmake/exports.cmake)
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

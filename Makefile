@@ -1,22 +1,35 @@
 # A short front for CMake. BUILD and CMAKE_FLAGS choose another build, as .ci/run does.
 BUILD ?= build
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 
-.PHONY: all configure demo test bench bench-sampling studies validate docs clean
+.PHONY: all configure demo install package test bench bench-sampling studies validate docs clean
 
 all: configure
 	@cmake --build $(BUILD)
 
 configure:
 	@scripts/install-packages scripts/packages.txt
+	@test -f $(BUILD)/build.ninja || scripts/install-packages --optional scripts/opencl-packages.txt
 	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || { cuda=$$(scripts/find-cuda) && \
 		cmake -S . -B $(BUILD) -G Ninja -DSIMTLAB_CUDA="$$cuda" $(CMAKE_FLAGS); }
 
 demo: all
 	$(BUILD)/bin/simtlab run examples/transpose.cu
 
+# CMake heeds DESTDIR. Not every shell expands the ~ in PREFIX=~/DIR.
+install: all
+	@cmake --install $(BUILD) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+package: all
+	@scripts/install-packages dpkg-dev file
+	@cmake $(BUILD) >/dev/null
+	@cmake --build $(BUILD) --target package
+
+# CMake looks again, for what was just installed.
 test: configure
 	@scripts/install-packages tests/packages.txt
+	@cmake $(BUILD) >/dev/null
 	@cmake --build $(BUILD) --target tests
 	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)
 

@@ -6,6 +6,15 @@ find_path(SIMTLAB_LIBCLC nvptx64--nvidiacl.bc PATHS /usr/lib /usr/share /usr/loc
           PATH_SUFFIXES clc DOC "The folder of libclc's bitcode")
 find_path(SIMTLAB_OPENCL_HEADERS CL/cl_icd.h DOC "The folder above Khronos's CL/")
 
+# Our library and our reading of clang's output are written for this release alone.
+set(clang_says "")
+if(SIMTLAB_CLANG)
+  execute_process(COMMAND "${SIMTLAB_CLANG}" -dumpversion OUTPUT_VARIABLE clang_says)
+endif()
+if(NOT clang_says MATCHES "^14\\.")
+  unset(SIMTLAB_CLANG CACHE) # so that it is looked for again
+endif()
+
 set(OPENCL_FOLDER "${CMAKE_BINARY_DIR}/share/simtlab/opencl")
 file(MAKE_DIRECTORY "${OPENCL_FOLDER}/vendors")
 if(NOT (SIMTLAB_OPENCL AND SIMTLAB_CLANG AND SIMTLAB_LIBCLC AND SIMTLAB_OPENCL_HEADERS))
@@ -13,8 +22,9 @@ if(NOT (SIMTLAB_OPENCL AND SIMTLAB_CLANG AND SIMTLAB_LIBCLC AND SIMTLAB_OPENCL_H
   file(REMOVE "${OPENCL_FOLDER}/vendors/simtlab.icd")
   return()
 endif()
-set_source_files_properties(src/api/opencl/kernels/clang.c PROPERTIES COMPILE_DEFINITIONS
-  "SIMTLAB_BUILD_CLANG=\"${SIMTLAB_CLANG}\";SIMTLAB_BUILD_LIBCLC=\"${SIMTLAB_LIBCLC}\"")
+set_source_files_properties(src/api/opencl/kernels/clang.c PROPERTIES COMPILE_DEFINITIONS HAS_OPENCL)
+remember_tool(clang "${SIMTLAB_CLANG}")
+remember_tool(libclc "${SIMTLAB_LIBCLC}")
 
 set(LIBRARY "${CMAKE_SOURCE_DIR}/src/api/opencl/library")
 configure_file("${LIBRARY}/prelude.cl" "${OPENCL_FOLDER}/prelude.cl" COPYONLY)
@@ -42,9 +52,9 @@ add_opencl_library(gcn1 "--target=amdgcn-mesa-mesa3d;-mcpu=tahiti" gcn plain_ima
 add_opencl_library(gcn3 "--target=amdgcn-mesa-mesa3d;-mcpu=fiji" gcn plain_images)
 
 file(GLOB PLATFORM_SOURCES CONFIGURE_DEPENDS src/api/opencl/*.c)
-add_api(simtlab_opencl ${PLATFORM_SOURCES})
-target_include_directories(simtlab_opencl SYSTEM BEFORE PRIVATE "${SIMTLAB_OPENCL_HEADERS}")
-target_compile_definitions(simtlab_opencl PRIVATE SIMTLAB_VERSION="${PROJECT_VERSION}")
+add_face_part(platform SIMTLAB_VERSION="${PROJECT_VERSION}" ${PLATFORM_SOURCES})
+target_include_directories(platform SYSTEM BEFORE PRIVATE "${SIMTLAB_OPENCL_HEADERS}")
+add_face(simtlab_opencl platform)
 export_only(simtlab_opencl "" "clIcdGetPlatformIDsKHR; clGetExtensionFunctionAddress; clGetPlatformInfo;")
 file(CONFIGURE OUTPUT "${OPENCL_FOLDER}/vendors/simtlab.icd" CONTENT "libsimtlab_opencl.so\n")
 add_dependencies(cli simtlab_opencl opencl_library)

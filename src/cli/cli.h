@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "api/runner.h"
+#include "base/programs.h"
 
 enum {
     TAKES_GPU = 1,
@@ -60,6 +61,8 @@ int command_config(Options *options);
 int command_policies(Options *options);
 int command_counters(Options *options);
 int command_instructions(Options *options);
+int command_doctor(Options *options);
+int command_get_cuda(Options *options);
 
 // options.c
 PRINTF_LIKE(1, 2) _Noreturn void refuse(const char *format, ...);
@@ -100,8 +103,8 @@ bool end_recordings(void);
 // toolkit.c
 const char *runtime_folder(Arena *arena);
 const char *find_nvcc(Arena *arena);
-// A program in PATH, or at the given path. NULL if there is none.
-const char *find_program(Arena *arena, const char *name);
+// Its major release, or zero if it does not say.
+unsigned nvcc_release(Arena *arena, const char *nvcc);
 void prepend_to_variable(Arena *arena, const char *name, const char *value, char separator);
 // Sets the variables that make nvcc link with our runtime.
 void link_with_our_runtime(Arena *arena, const char *command);

@@ -52,7 +52,9 @@ const char *compile_cached(Arena *arena, const Config *config, const char *sourc
     if (!realpath(source, path) || access(path, R_OK) != 0)
         refuse("cannot read %s: %s", source, strerror(errno));
     if (!nvcc)
-        refuse("cannot find nvcc to compile %s. Put CUDA 13's in PATH, or in SIMTLAB_NVCC", source);
+        refuse("cannot find nvcc to compile %s. Run 'simtlab get-cuda', or put CUDA 13's in PATH "
+               "or in SIMTLAB_NVCC",
+               source);
 
     // A user's own flags may name paths relative to this folder.
     bool has_flags = getenv("NVCC_PREPEND_FLAGS") || getenv("NVCC_APPEND_FLAGS");

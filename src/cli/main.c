@@ -58,16 +58,25 @@ static const struct {
      command_counters},
     {"instructions", "List PTX's instructions, and which are supported", "instructions", 0,
      command_instructions},
+    {"doctor", "Say which tools are there, which are missing, and how to get them",
+     "doctor\n\nThe exit status is 1 if something is missing that CUDA programs or plug-ins need.",
+     0, command_doctor},
+    {"get-cuda", "Install NVIDIA's compiler from PyPI, for this user",
+     "get-cuda\n\nIt goes in ~/.local/share/simtlab/cuda, or under XDG_DATA_HOME, where simtlab "
+     "finds it.",
+     0, command_get_cuda},
 };
 
 static void print_commands(FILE *file)
 {
-    fputs("simtlab runs CUDA programs on a cycle-level GPU simulator.\n\n"
+    fputs("simtlab runs CUDA and OpenCL programs on a cycle-level GPU simulator.\n\n"
           "usage: simtlab COMMAND [OPTIONS]\n\n",
           file);
     for (unsigned i = 0; i < COUNT_OF(COMMANDS); i++)
         fprintf(file, "  %-14s%s\n", COMMANDS[i].name, COMMANDS[i].summary);
-    fputs("\n'simtlab COMMAND --help' lists a command's options.\n", file);
+    fputs("\n'simtlab COMMAND --help' lists a command's options, and 'simtlab --version' the "
+          "release.\n",
+          file);
 }
 
 int main(int argc, char **argv)
@@ -76,6 +85,10 @@ int main(int argc, char **argv)
     if (argc < 2) {
         print_commands(stderr);
         return EXIT_REFUSED;
+    }
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
     }
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {

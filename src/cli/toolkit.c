@@ -2,8 +2,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -13,32 +12,61 @@ const char *runtime_folder(Arena *arena)
     return installed_path(arena, "lib/simtlab");
 }
 
-static bool is_program(const char *path)
+static const char *own_toolkit_folder(Arena *arena)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+    const char *data = variable_value("XDG_DATA_HOME");
+    const char *home = variable_value("HOME");
+    if (data)
+        return arena_format(arena, "%s/simtlab/cuda", data);
+    return home ? arena_format(arena, "%s/.local/share/simtlab/cuda", home) : NULL;
 }
 
-const char *find_program(Arena *arena, const char *name)
+static const char *under(Arena *arena, const char *folder, const char *file)
 {
-    if (strchr(name, '/'))
-        return is_program(name) ? name : NULL;
-    for (const char *rest = getenv("PATH"); rest && *rest;) {
-        int length = (int)strcspn(rest, ":");
-        const char *path = arena_format(arena, "%.*s/%s", length, rest, name);
-        if (length > 0 && is_program(path))
-            return path;
-        rest += length + (rest[length] == ':');
-    }
-    return NULL;
+    return folder ? arena_format(arena, "%s/%s", folder, file) : NULL;
 }
 
-// The toolkit that simtlab was built with is known to be CUDA 13, so it comes before PATH.
+// The build's toolkit and get-cuda's are known to be CUDA 13, so they come before PATH.
 const char *find_nvcc(Arena *arena)
 {
-    const char *chosen = getenv("SIMTLAB_NVCC");
-    const char *nvcc = find_program(arena, chosen ? chosen : SIMTLAB_BUILD_NVCC);
-    return nvcc || chosen ? nvcc : find_program(arena, "nvcc");
+    const char *chosen = variable_value("SIMTLAB_NVCC");
+    if (chosen)
+        return find_program(arena, chosen);
+    const char *places[] = {
+        linked_tool(arena, "nvcc"),
+        under(arena, own_toolkit_folder(arena), "nvidia/cu13/bin/nvcc"),
+        under(arena, variable_value("CUDA_HOME"), "bin/nvcc"),
+        "nvcc",
+        "/usr/local/cuda/bin/nvcc",
+    };
+    const char *nvcc = NULL;
+    for (unsigned i = 0; !nvcc && i < COUNT_OF(places); i++)
+        nvcc = places[i] ? find_program(arena, places[i]) : NULL;
+    return nvcc;
+}
+
+unsigned nvcc_release(Arena *arena, const char *nvcc)
+{
+    const char *said;
+    ask_program(arena, (const char *[]){nvcc, "--version", NULL}, &said);
+    const char *release = strstr(said, "release ");
+    return release ? (unsigned)strtoul(release + strlen("release "), NULL, 10) : 0;
+}
+
+int command_get_cuda(Options *options)
+{
+    expect_no_more(options);
+    const char *folder = own_toolkit_folder(options->arena);
+    if (!folder)
+        refuse("set HOME or XDG_DATA_HOME, to say where the compiler should go");
+    const char *script = installed_path(options->arena, "libexec/simtlab/get-cuda");
+    int status =
+        run_child(script, (char *const[]){(char *)script, (char *)folder, NULL}, true, NULL);
+    if (WIFSIGNALED(status))
+        die_of(WTERMSIG(status));
+    if (status != 0)
+        refuse("could not install NVIDIA's compiler");
+    return 0;
 }
 
 void prepend_to_variable(Arena *arena, const char *name, const char *value, char separator)
@@ -47,31 +75,19 @@ void prepend_to_variable(Arena *arena, const char *name, const char *value, char
     setenv(name, old && *old ? arena_format(arena, "%s%c%s", value, separator, old) : value, 1);
 }
 
-static bool is_cuda_12(Arena *arena, const char *nvcc)
-{
-    setenv("SIMTLAB_ASKED", nvcc, 1);
-    FILE *output = popen("\"$SIMTLAB_ASKED\" --version 2>/dev/null", "r"); // NOLINT(cert-env33-c)
-    unsetenv("SIMTLAB_ASKED");
-    enum { ROOM = 1024 };
-    char *text = NEW_ARRAY(arena, char, ROOM);
-    bool is_12 = output && fread(text, 1, ROOM - 1, output) && strstr(text, "release 12.");
-    if (output)
-        pclose(output);
-    return is_12;
-}
-
 // Our folder goes first, so that even an explicit -lcudart_static finds our runtime. With line
 // information, a cubin carries its PTX.
 void link_with_our_runtime(Arena *arena, const char *command)
 {
     const char *nvcc = find_nvcc(arena);
-    if (nvcc && (getenv("SIMTLAB_NVCC") || !find_program(arena, "nvcc")))
+    if (nvcc && (variable_value("SIMTLAB_NVCC") || !find_program(arena, "nvcc")))
         prepend_to_variable(arena, "PATH", dirname(arena_format(arena, "%s", nvcc)), ':');
     const char *compiler = has_suffix(command, "nvcc") ? command : getenv("CUDACXX");
 
     const char *folder = runtime_folder(arena);
-    const char *links = arena_format(arena, "%s-cuda%d", folder,
-                                     is_cuda_12(arena, compiler ? compiler : "nvcc") ? 12 : 13);
+    const char *links =
+        arena_format(arena, "%s-cuda%d", folder,
+                     nvcc_release(arena, compiler ? compiler : "nvcc") == 12 ? 12 : 13);
     prepend_to_variable(arena, "NVCC_APPEND_FLAGS", "-cudart shared -lineinfo", ' ');
     prepend_to_variable(arena, "LIBRARY_PATH", links, ':');
     prepend_to_variable(arena, "LD_RUN_PATH", folder, ':');

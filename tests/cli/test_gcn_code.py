@@ -9,7 +9,7 @@ from harness import SAXPY_PTX, Case
 
 SAMPLE = Path(__file__).with_name("gcn_sample.cl")
 LIBCLC = "/usr/lib/clc/{}-amdgcn-mesa-mesa3d.bc"
-HAS_TOOLS = all(map(shutil.which, ["clang", "llvm-mc"])) and Path(LIBCLC.format("fiji")).exists()
+HAS_TOOLS = all(map(shutil.which, ["clang-14", "llvm-mc"])) and Path(LIBCLC.format("fiji")).exists()
 
 
 @unittest.skipUnless(HAS_TOOLS, "clang, llvm-mc or libclc is not installed")
@@ -17,7 +17,7 @@ class Listings(Case):
     def compile(self, cpu, *options):
         link = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", LIBCLC.format(cpu)]
         self.execute(
-            "clang", "-target", "amdgcn-mesa-mesa3d", f"-mcpu={cpu}", *link, *options, SAMPLE
+            "clang-14", "-target", "amdgcn-mesa-mesa3d", f"-mcpu={cpu}", *link, *options, SAMPLE
         )
 
     def test_every_instruction_is_printed_as_llvm_prints_it(self):

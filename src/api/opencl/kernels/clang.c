@@ -1,37 +1,46 @@
 // Finds clang and the libraries that it links, and runs it.
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "api/opencl/kernels/parts.h"
+#include "base/programs.h"
 #include "base/text.h"
 
 #define NEEDS                                                                                 \
     "OpenCL needs clang 14, libclc and the OpenCL headers (Debian's clang-14, libclc-14 and " \
     "ocl-icd-opencl-dev)"
 
-#ifndef SIMTLAB_BUILD_CLANG
-#define SIMTLAB_BUILD_CLANG ""
-#define SIMTLAB_BUILD_LIBCLC ""
-#endif
-
 const char *clc_not_built(void)
 {
-    return *SIMTLAB_BUILD_CLANG ? NULL
-                                : "this simtlab was built without OpenCL. " NEEDS
-                                  ": install them, and build simtlab again";
+#ifdef HAS_OPENCL
+    return NULL;
+#else
+    return "this simtlab was built without OpenCL. " NEEDS
+           ": install them, and build simtlab again";
+#endif
 }
 
-static const char *chosen(const char *variable, const char *otherwise)
+const char *clc_clang(Arena *arena)
 {
-    const char *value = getenv(variable);
-    return value && *value ? value : otherwise;
+    const char *name = variable_value("SIMTLAB_CLANG");
+    if (!name)
+        name = linked_tool(arena, "clang");
+    const char *path = find_program(arena, name ? name : "clang-14");
+    return path ? path : name ? name : "/usr/bin/clang-14";
+}
+
+const char *clc_libclc_folder(Arena *arena)
+{
+    static const char *const USUAL[] = {"/usr/lib/clc", "/usr/share/clc", "/usr/lib64/clc",
+                                        "/usr/local/share/clc"};
+    const char *folder = variable_value("SIMTLAB_LIBCLC");
+    if (!folder)
+        folder = linked_tool(arena, "libclc");
+    for (unsigned i = 0; !folder && i < COUNT_OF(USUAL); i++)
+        if (access(USUAL[i], F_OK) == 0)
+            folder = USUAL[i];
+    return folder ? folder : USUAL[0];
 }
 
 bool clc_find_tools(Arena *arena, const ClcTarget *target, ClcTools *tools, Error *error)
@@ -40,10 +49,9 @@ bool clc_find_tools(Arena *arena, const ClcTarget *target, ClcTools *tools, Erro
         return REFUSE(error, "%s", clc_not_built());
     const char *folder = installed_path(arena, "share/simtlab/opencl");
     *tools = (ClcTools){
-        chosen("SIMTLAB_CLANG", SIMTLAB_BUILD_CLANG),
+        clc_clang(arena),
         arena_format(arena, "%s/%s.bc", folder, target->isa),
-        arena_format(arena, "%s/%s", chosen("SIMTLAB_LIBCLC", SIMTLAB_BUILD_LIBCLC),
-                     target->libclc),
+        arena_format(arena, "%s/%s", clc_libclc_folder(arena), target->libclc),
         arena_format(arena, "%s/prelude.cl", folder),
     };
     const char *files[] = {tools->clang, tools->library, tools->libclc, tools->prelude};
@@ -66,43 +74,6 @@ bool simtlab_clc_has_compiler(const Device *device)
     return found;
 }
 
-// Zero, or an errno.
-static int start(const char *const *command, int messages, pid_t *child)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, messages, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int problem = posix_spawn(child, command[0], &actions, NULL, (char *const *)command, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return problem;
-}
-
-// A program that reaps its own children leaves no status, so a failure may pass for a success.
-static bool run(Arena *arena, const char *const *command, const char **said)
-{
-    pid_t child = 0;
-    int messages = memfd_create("clang's messages", MFD_CLOEXEC);
-    int problem = messages < 0 ? errno : start(command, messages, &child);
-    int status = 0;
-    while (!problem && waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    off_t size = problem ? 0 : lseek(messages, 0, SEEK_END);
-    char *text = NEW_ARRAY(arena, char, size > 0 ? (size_t)size + 1 : 1);
-    if (size > 0 && pread(messages, text, (size_t)size, 0) < 0)
-        problem = errno;
-    if (messages >= 0)
-        close(messages);
-    *said = text;
-    if (problem)
-        *said = arena_format(arena, "error: cannot run %s: %s\n", command[0], strerror(problem));
-    else if (WIFSIGNALED(status))
-        *said =
-            arena_format(arena, "%serror: clang was ended by signal %d\n", text, WTERMSIG(status));
-    return !problem && status == 0;
-}
-
 bool clc_run_clang(Arena *arena, Words command, const char *output, const char **log)
 {
     PUSH(arena, command, "-o");
@@ -110,7 +81,7 @@ bool clc_run_clang(Arena *arena, Words command, const char *output, const char *
     PUSH(arena, command, NULL);
     unlink(output);
     const char *said;
-    bool ran = run(arena, command.items, &said);
+    bool ran = ask_program(arena, command.items, &said);
     *log = arena_format(arena, "%s%s", *log, said);
     return ran && access(output, R_OK) == 0;
 }
@@ -131,7 +102,7 @@ static uint64_t identify_clang(Arena *arena, const char *clang)
     uint64_t file = mix_file(0, clang);
     if (file != asked) {
         const char *said;
-        run(arena, (const char *[]){clang, "--version", NULL}, &said);
+        ask_program(arena, (const char *[]){clang, "--version", NULL}, &said);
         version = mix_text(file, said);
         asked = file;
     }

@@ -96,6 +96,9 @@ DeviceModule *simtlab_clc_load(Device *device, const ClcProgram *program, Error 
 
 // clang.c. What OpenCL needs, if this simtlab was built without it; or NULL.
 const char *clc_not_built(void);
+// Where each is, or else where it should be.
+const char *clc_clang(Arena *arena);
+const char *clc_libclc_folder(Arena *arena);
 bool simtlab_clc_has_compiler(const Device *device);
 
 // launch.c

@@ -1,0 +1,91 @@
+"""An installed tree, once it has been moved to a path with a space and is run through a link."""
+
+import gzip
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BARE, BUILD, HOST_FLAGS, NVCC, ROOT, Case
+
+HAS_OPENCL = (BUILD / "share/simtlab/opencl/vendors/simtlab.icd").exists()
+
+
+@unittest.skipIf(HOST_FLAGS, "a sanitized build is not for installing")
+class Installed(Case):
+    @classmethod
+    def setUpClass(cls):
+        scratch = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(scratch.cleanup)
+        top = Path(scratch.name).resolve()
+        command = ["cmake", "--install", BUILD, "--strip", "--prefix", "/first/place"]
+        environment = {**os.environ, "DESTDIR": str(top)}
+        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+        cls.prefix = (top / "first/place").rename(top / "another pläce")
+        cls.examples = cls.prefix / "share/simtlab/examples"
+        cls.link = top / "link"
+        cls.link.symlink_to(cls.prefix / "bin/simtlab")
+
+    def simtlab(self, *arguments, status=0):
+        return self.execute(self.link, *arguments, status=status)
+
+    def test_nothing_refers_to_where_it_was_built(self):
+        places = [f"{ROOT}/", f"{BUILD}/", "/first/place"]
+        for path in self.prefix.rglob("*"):
+            if path.is_symlink():
+                self.assertTrue(path.resolve(strict=True).is_relative_to(self.prefix), path)
+            elif path.is_file():
+                contents = path.read_bytes()
+                self.assertEqual([each for each in places if each.encode() in contents], [], path)
+
+    def test_it_looks_for_nvcc_afresh(self):
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin/nvcc").write_text("#!/bin/sh\necho release 12.9\n")
+        (self.folder / "bin/nvcc").chmod(0o755)
+        self.environment.pop("SIMTLAB_NVCC", None)
+        self.environment |= {"CUDA_HOME": str(self.folder), "XDG_DATA_HOME": str(self.folder)}
+        self.assertIn(f"{self.folder}/bin/nvcc, CUDA 12", self.simtlab("doctor"))
+        own = self.folder / "simtlab/cuda/nvidia/cu13/bin"
+        own.mkdir(parents=True)
+        (own / "nvcc").symlink_to(self.folder / "bin/nvcc")
+        self.assertIn(f"{own}/nvcc", self.simtlab("doctor"))
+
+    def test_it_hides_no_real_driver(self):
+        found = sorted(path.name for path in (self.prefix / "lib").glob("*.so*"))
+        self.assertEqual(found, ["libsimtlab.so", "libsimtlab.so.1"])
+        top = sorted(path.name for path in self.prefix.iterdir())
+        self.assertEqual(top, ["bin", "include", "lib", "libexec", "share"])
+
+    def test_the_libraries_find_each_other(self):
+        libraries = self.execute("ldd", self.prefix / "lib/simtlab/libcudart.so.13")
+        for name in "libcuda.so.1", "libsimtlab.so.1":
+            self.assertIn(f"{name} => {self.prefix}/lib/", libraries)
+
+    def test_cuda_with_a_plug_in(self):
+        self.environment["SIMTLAB_NVCC"] = NVCC
+        plugins = self.examples / "plugins"
+        stats = self.simulate(
+            "--functional", "--plugin", plugins / "hamming.c", plugins / "hamming.cu"
+        )
+        self.assertEqual(len(stats["kernels"]), 2)
+
+    @unittest.skipUnless(HAS_OPENCL, "simtlab was built without OpenCL")
+    def test_opencl(self):
+        saxpy = [self.examples / "saxpy.cl", *BARE[1:], "--print=3"]
+        self.assertEqual(self.simtlab("run", "--functional", *saxpy).split(), ["3"] * 128)
+
+    def test_a_report(self):
+        self.simtlab("run", "--report", "page.html", *BARE)
+        self.assertIn("saxpy", (self.folder / "page.html").read_text())
+
+    def test_the_man_page_has_every_command_and_option(self):
+        packed = (self.prefix / "share/man/man1/simtlab.1.gz").read_bytes()
+        page = gzip.decompress(packed).decode().replace("\\-", "-")
+        self.assertIn(self.simtlab("--version").strip(), page)
+        sections = dict(re.findall(r"^\.SS (\S+)\n(.*?)(?=^\.S[SH])", page, re.M | re.S))
+        self.assertEqual(list(sections), re.findall(r"^  (\S+)", self.simtlab("--help"), re.M))
+        for command, text in sections.items():
+            options = re.findall(r"^  (--\S+)", self.simtlab("help", command), re.M)
+            self.assertCountEqual([*re.findall(r"\\fB(--[a-z-]+)", text), "--help"], options)
