@@ -198,7 +198,7 @@ static unsigned read_with_hints(Lsu *lsu, MemoryOp *op, const Footprint *footpri
 CacheResult l1_write(Lsu *lsu, const Footprint *footprint, WritePolicy policy, bool allocate,
                      uint64_t owner)
 {
-    CacheResult result = cache_write_as(lsu->l1, footprint, policy, allocate, owner);
+    CacheResult result = cache_write(lsu->l1, footprint, policy, allocate, owner);
     simtlab_count(lsu->core->counts, &writes, count_sectors(footprint->sectors));
     simtlab_count(lsu->core->counts, &write_misses, count_sectors(result.missed));
     return result;

@@ -14,8 +14,7 @@ struct MemoryOp {
     uint64_t operands_ready;
     unsigned address_wait; // cycles in its scheduler's address stage that the queue did not hide
     unsigned unfinished;   // its replies still to come, and one while it is in the queue
-                           // Among its block's strong accesses, if it is one.
-    uint64_t number;
+    uint64_t number;       // among its block's strong accesses, if it is one
     MemoryOp *older, *newer;
     struct Pending *pending; // if it is of the asynchronous family, and tracked; see async.c
     MemoryOp *joined;        // the next that travels with it; see joined.c
@@ -109,9 +108,16 @@ void merge_accesses(const Core *core, MemoryOp *first, Access *merged);
 
 // lsu.c
 void finish_part(Lsu *lsu, MemoryOp *op, uint64_t cycle);
-
+void lsu_replay(Lsu *lsu, const MemoryOp *op, unsigned times);
 // When the crossbar's port will have room, or NEVER if it has now.
 uint64_t lsu_port_drains(const Lsu *lsu);
+
+// lsu_plan.c: works out the head's transactions, and makes its passes through shared memory, which
+// never block.
+void lsu_plan(Lsu *lsu, MemoryOp *op);
+
+// page_faults.c: whether the line's page is absent. If so, it is asked for.
+bool lsu_faults(Lsu *lsu, const MemoryOp *op, uint64_t line);
 
 // locality.c
 void count_hit(const Lsu *lsu, uint64_t owner, uint64_t reader, unsigned sectors);

@@ -1,8 +1,7 @@
-// A scheduler's banked register file and its operand collector. Each bank grants reads in the
-// order that they were asked for, and has a write port of its own. Unit latencies already include
-// a read and a write, so only conflicts add time. Each lane has its own decoder, so a group drawn
-// from several warps costs what its first warp would.
-#include "core/pipeline.h"
+// Each bank grants reads in the order that they were asked for, and has a write port of its own.
+// Unit latencies already include a read and a write, so only conflicts add time. Each lane has its
+// own decoder, so a group drawn from several warps costs what its first warp would.
+#include "core/regfile.h"
 
 enum { MOST_BANKS = 64, MOST_COLLECTORS = 32 };
 

@@ -128,12 +128,10 @@ CacheLook cache_look(const Cache *cache, CacheRead read);
 CacheResult cache_read(Cache *cache, CacheRead read);
 // Counts a read that went past the cache as a miss.
 void cache_bypass(Cache *cache, uint64_t line, unsigned sectors);
-// Never stalls: a line that cannot be allocated is written through.
-CacheResult cache_write(Cache *cache, const Footprint *footprint, WritePolicy policy,
-                        bool allocate);
-// The same in a watched cache.
-CacheResult cache_write_as(Cache *cache, const Footprint *footprint, WritePolicy policy,
-                           bool allocate, uint64_t owner);
+// Never stalls: a line that cannot be allocated is written through. The owner means something only
+// to a watcher.
+CacheResult cache_write(Cache *cache, const Footprint *footprint, WritePolicy policy, bool allocate,
+                        uint64_t owner);
 // Sectors have arrived. Returns the eviction that made room.
 Footprint cache_fill(Cache *cache, uint64_t line, unsigned sectors, CacheWake *wake, void *context);
 // If the line's set has more dirty lines than this, one of them is to be written back, and stays.

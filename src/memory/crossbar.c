@@ -1,6 +1,6 @@
 #include "memory/crossbar.h"
 
-#include "memory/dram.h"
+#include "memory/dram_shape.h"
 #include "memory/network/first_touch.h"
 #include "memory/network/network.h"
 

@@ -5,6 +5,7 @@
 #include "memory/directory.h"
 
 #include "memory/cpu/cpus.h"
+#include "memory/grains.h"
 #include "memory/permits.h"
 #include "memory/slice.h"
 
@@ -26,34 +27,6 @@ SIMTLAB_COUNTER(downgrades, "coherence.downgrades", "probes", "That left one onl
 SIMTLAB_COUNTER(recalls, "coherence.recalls", "entries",
                 "That the directory evicted, invalidating their holders");
 
-enum { BUCKET_BITS = 9 };
-
-typedef struct Waiting {
-    struct Waiting *next;
-    Request *request;
-    uint64_t since; // an L2 cycle
-    bool has_asked;
-} Waiting;
-
-// It exists while it has requests waiting, or is open.
-typedef struct Grain {
-    struct Grain *in_bucket, *in_queue;
-    uint64_t number;
-    Waiting *first, *last;
-    bool is_queued; // for the directory or for the L2
-    bool is_open;   // for its own transaction, or as the victim of another's
-    Time cleared_at;
-    // Of its own.
-    Request *leader;
-    unsigned agent, answers_due;
-    Permission ruled, granted;
-    struct Grain *victim;
-} Grain;
-
-typedef struct {
-    Grain *first, *last;
-} Queue;
-
 struct Directory {
     Slice *slice;
     Chip *chip;
@@ -62,13 +35,13 @@ struct Directory {
     Permits permits;
     unsigned shift, pending, most_pending;
     uint64_t interval, latency, free; // L2 cycles
-    Queue asking, cleared;
+    GrainQueue asking, cleared;
     Mailbox looking_up; // in L2 cycles
     uint64_t alarm;     // that mailbox's, which nothing reads
-    Pool grains, waiting, probes;
+    Pool waiting, probes;
     bool checks;
     const char *problem;
-    Grain *buckets[1 << BUCKET_BITS];
+    Grains grains;
 };
 
 Directory *directory_create(Slice *slice)
@@ -91,7 +64,7 @@ Directory *directory_create(Slice *slice)
         .interval = simtlab_number(chip->config, &interval),
         .latency = simtlab_number(chip->config, &latency),
         .looking_up = {.arena = chip->arena, .alarm = &directory->alarm},
-        .grains = POOL_OF(chip->arena, Grain),
+        .grains.pool = POOL_OF(chip->arena, Grain),
         .waiting = POOL_OF(chip->arena, Waiting),
         .probes = POOL_OF(chip->arena, CpuPacket),
         .checks = site.cpus && simtlab_setting(chip->config, "sim.check"),
@@ -103,41 +76,6 @@ static uint64_t present_cycle(const Directory *directory)
 {
     const Partition *partition = directory->slice->partition;
     return edge_from(partition->clock, partition->now);
-}
-
-// The link that holds the grain, or where it would go.
-static Grain **find(Directory *directory, uint64_t number)
-{
-    Grain **link = &directory->buckets[number * 0x9e3779b97f4a7c15U >> (64 - BUCKET_BITS)];
-    while (*link && (*link)->number != number)
-        link = &(*link)->in_bucket;
-    return link;
-}
-
-static Grain *find_or_add(Directory *directory, uint64_t number)
-{
-    Grain **link = find(directory, number);
-    if (!*link) {
-        *link = pool_take(&directory->grains);
-        **link = (Grain){.number = number};
-    }
-    return *link;
-}
-
-static void join(Queue *queue, Grain *grain)
-{
-    grain->is_queued = true;
-    grain->in_queue = NULL;
-    *(queue->first ? &queue->last->in_queue : &queue->first) = grain;
-    queue->last = grain;
-}
-
-static Grain *leave(Queue *queue)
-{
-    Grain *grain = queue->first;
-    queue->first = grain->in_queue;
-    grain->is_queued = false;
-    return grain;
 }
 
 Permission directory_gpu_permission(const Directory *directory, uint64_t line)
@@ -172,23 +110,23 @@ static void advance(Directory *directory, Grain *grain)
         return;
     if (grain->first && first_may_go(directory, grain)) {
         grain->cleared_at = directory->slice->partition->now;
-        join(&directory->cleared, grain);
+        join_queue(&directory->cleared, grain);
     } else if (grain->first && !grain->is_open) {
-        join(&directory->asking, grain);
+        join_queue(&directory->asking, grain);
     } else if (!grain->is_open) {
-        *find(directory, grain->number) = grain->in_bucket;
-        pool_give(&directory->grains, grain);
+        *find_grain(&directory->grains, grain->number) = grain->in_bucket;
+        pool_give(&directory->grains.pool, grain);
     }
 }
 
 bool directory_admits(Directory *directory, Request *request)
 {
     uint64_t number = request->slice_line >> directory->shift;
-    const Grain *known = *find(directory, number);
+    const Grain *known = *find_grain(&directory->grains, number);
     if (!need_of(directory, request) ||
         (!(known && known->first) && is_permitted(directory, request)))
         return true;
-    Grain *grain = find_or_add(directory, number);
+    Grain *grain = find_or_add_grain(&directory->grains, number);
     Waiting *waiting = pool_take(&directory->waiting);
     *waiting = (Waiting){.request = request, .since = present_cycle(directory)};
     *(grain->first ? &grain->last->next : &grain->first) = waiting;
@@ -208,7 +146,7 @@ static void release(Directory *directory, uint64_t number, unsigned agent)
 // Not while the GPU is asking for the grain again, or the record could lose what it is then given.
 static void release_for_gpu(Directory *directory, uint64_t number)
 {
-    const Grain *grain = *find(directory, number);
+    const Grain *grain = *find_grain(&directory->grains, number);
     if (number != SIMTLAB_NO_GRAIN && !(grain && grain->leader && grain->agent == SIMTLAB_GPU))
         release(directory, number, SIMTLAB_GPU);
 }
@@ -270,7 +208,7 @@ static bool make_room(Directory *directory, Grain *grain)
         hooks->victim ? hooks->victim(directory->state, grain->number) : SIMTLAB_NO_GRAIN;
     if (number == SIMTLAB_NO_GRAIN)
         return true;
-    Grain *victim = find_or_add(directory, number);
+    Grain *victim = find_or_add_grain(&directory->grains, number);
     if (victim->is_open)
         return false;
     victim->is_open = true;
@@ -335,7 +273,7 @@ void directory_tick(Directory *directory, Time now)
     while (mailbox_next(&directory->looking_up) <= cycle)
         rule(directory, mailbox_take(&directory->looking_up).contents, cycle);
     while (next_start(directory) <= cycle) {
-        Grain *grain = leave(&directory->asking);
+        Grain *grain = leave_queue(&directory->asking);
         if (grain->is_open) // it has become a victim, and will be back
             continue;
         grain->is_open = true;
@@ -361,7 +299,7 @@ Request *directory_first_cleared(Directory *directory)
     const Grain *grain = directory->cleared.first;
     if (first_may_go(directory, grain))
         return grain->first->request;
-    advance(directory, leave(&directory->cleared));
+    advance(directory, leave_queue(&directory->cleared));
     return NULL;
 }
 
@@ -378,7 +316,7 @@ void directory_served(Directory *directory, const Request *request, bool was_kep
     Chip *chip = directory->chip;
     bool asked = false;
     if (was_kept) {
-        Grain *grain = leave(&directory->cleared);
+        Grain *grain = leave_queue(&directory->cleared);
         Waiting *served = grain->first;
         asked = served->has_asked;
         if (served->request == grain->leader)
@@ -399,7 +337,7 @@ void directory_served(Directory *directory, const Request *request, bool was_kep
 
 void directory_complete(Directory *directory, const Request *request)
 {
-    Grain *grain = *find(directory, request->slice_line >> directory->shift);
+    Grain *grain = *find_grain(&directory->grains, request->slice_line >> directory->shift);
     if (!grain || grain->leader != request)
         return;
     grain->leader = NULL;

@@ -1,32 +1,11 @@
 #include "memory/dram.h"
 
-#define TIMING(name, fallback, help) \
-    SIMTLAB_NUMBER(name, "dram." #name, fallback, 0, 100000, "DRAM cycles", help)
+#include "memory/dram_shape.h"
 
-SIMTLAB_NUMBER(bank_count, "dram.banks", "16", 1, 64, "banks", "Banks in each channel");
-SIMTLAB_POWER_OF_TWO(row_size, "dram.row", "2KiB", LINE_BYTES, 1 << 20, "bytes", "Size of a row");
-SIMTLAB_POWER_OF_TWO(width, "dram.width", "32", 1, LINE_BYTES, "bytes",
-                     "Data that a channel moves in each cycle of its command clock");
-SIMTLAB_NUMBER(queue, "dram.queue", "64", 1, 4096, "requests", "Size of a channel's request store");
 SIMTLAB_POLICY(scheduler, "dram.scheduler", "fr-fcfs", "dram.scheduler",
                "Which request a bank serves next");
-SIMTLAB_POLICY(bank_index, "dram.index", "hashed", "index", "How rows are spread over banks");
 SIMTLAB_POLICY(prefetcher, "l2.prefetch", "none", "l2.prefetch",
                "What DRAM sends to the L2 unasked");
-TIMING(latency, "111", "Time in the controller and the interface, beyond the timings below");
-TIMING(cl, "12", "From a read command to its data");
-TIMING(wl, "2", "From a write command to its data");
-TIMING(rcd, "12", "From activating a row to using it");
-TIMING(rp, "12", "From precharging a bank to activating it");
-TIMING(ras, "28", "From activating a row to precharging it");
-TIMING(rrd, "3", "Between activations of different banks");
-TIMING(wr, "10", "From the end of a write to precharging its bank");
-TIMING(wtr, "3", "Bus turnaround: from the end of a write to a read command");
-TIMING(rtw, "2", "Bus turnaround: from the end of a read to write data");
-TIMING(refi, "3420", "Between two refreshes of a bank; zero for none");
-TIMING(rfc, "70", "For which a refresh holds its banks");
-SIMTLAB_SWITCH(by_bank, "dram.refresh_by_bank", "false",
-               "Banks are refreshed in turn while the others work, rather than all at once");
 
 SIMTLAB_COUNTER(reads, "dram.reads", "sectors", "Read from DRAM");
 SIMTLAB_COUNTER(writes, "dram.writes", "sectors", "Written to DRAM");
@@ -45,20 +24,6 @@ SIMTLAB_COUNTER(bank_cycles, "dram.bank_cycles", "DRAM cycles",
                 "The same over banks; over dram.active_cycles, the bank-level parallelism");
 SIMTLAB_COUNTER(bus_cycles, "dram.bus_cycles", "DRAM cycles",
                 "In which data moved; over dram.active_cycles, the DRAM efficiency");
-
-static const char *refresh_leaves_time(const Config *config)
-{
-    uint64_t interval = simtlab_number(config, &refi);
-    uint64_t lost = simtlab_number(config, &rfc) + simtlab_number(config, &rp) +
-                    simtlab_number(config, &ras) + simtlab_number(config, &rcd);
-    if (interval && simtlab_number(config, &by_bank) &&
-        interval < simtlab_number(config, &bank_count))
-        return "dram.refresh_by_bank needs a dram.refi of at least dram.banks";
-    return interval == 0 || interval > 2 * lost + 2
-               ? NULL
-               : "dram.refi must be over twice the sum of dram.rfc, dram.rp, dram.ras and dram.rcd";
-}
-SIMTLAB_RULE(refresh_leaves_time);
 
 static const char *prefetcher_is_whole(const Config *config)
 {
@@ -100,15 +65,10 @@ struct Dram {
     uint64_t *open_rows;
     uint64_t activate, read, write, refresh;
     uint64_t refresh_interval; // between one turn and the next
-    unsigned refresh_turns;    // that it takes to reach every bank
     bool writing;
     Activity activity;
 
-    RowMap rows;
-    unsigned width, capacity;
-    struct {
-        uint64_t latency, cl, wl, rcd, rp, ras, rrd, wr, wtr, rtw, refi, rfc;
-    } t;
+    DramShape shape;
     const SimtlabDramHooks *scheduler;
     void *queue, *urgent_queue; // the scheduler's states; the second is made when first needed
     unsigned urgent_count;
@@ -121,41 +81,28 @@ struct Dram {
     void *context;
 };
 
-RowMap dram_row_map(const Config *config)
-{
-    return (RowMap){simtlab_first(simtlab_number(config, &row_size) / LINE_BYTES),
-                    (unsigned)simtlab_number(config, &bank_count),
-                    &config_mechanism(config, &bank_index)->index};
-}
-
 Dram *dram_create(Arena *arena, const Config *config, uint64_t *counts, DramDone *done,
                   void *context)
 {
-#define READ(name) .name = simtlab_number(config, &(name))
     Dram *dram = NEW(arena, Dram);
     *dram = (Dram){
         .clock.period = clock_periods(config).dram,
         .wake = NEVER,
         .jobs = POOL_OF(arena, Job),
-        .rows = dram_row_map(config),
-        .width = (unsigned)simtlab_number(config, &width),
-        .capacity = (unsigned)simtlab_number(config, &queue),
-        .t = {READ(latency), READ(cl), READ(wl), READ(rcd), READ(rp), READ(ras), READ(rrd),
-              READ(wr), READ(wtr), READ(rtw), READ(refi), READ(rfc)},
+        .shape = dram_shape(config),
         .done = done,
         .context = context,
     };
     dram->counts = counts;
-    dram->refresh_turns = simtlab_number(config, &by_bank) ? dram->rows.banks : 1;
-    dram->refresh_interval = dram->t.refi / dram->refresh_turns;
-    dram->refresh = dram->t.refi ? dram->refresh_interval : NEVER;
-    dram->banks = NEW_ARRAY(arena, Bank, dram->rows.banks);
-    dram->open_rows = NEW_ARRAY(arena, uint64_t, dram->rows.banks);
-    for (unsigned bank = 0; bank < dram->rows.banks; bank++)
+    dram->refresh_interval = dram->shape.t.refi / dram->shape.refresh_turns;
+    dram->refresh = dram->shape.t.refi ? dram->refresh_interval : NEVER;
+    dram->banks = NEW_ARRAY(arena, Bank, dram->shape.rows.banks);
+    dram->open_rows = NEW_ARRAY(arena, uint64_t, dram->shape.rows.banks);
+    for (unsigned bank = 0; bank < dram->shape.rows.banks; bank++)
         dram->open_rows[bank] = SIMTLAB_NO_ROW;
 
     const SimtlabMechanism *mechanism = config_mechanism(config, &scheduler);
-    dram->site = (SimtlabSite){config, arena, counts, .banks = dram->rows.banks};
+    dram->site = (SimtlabSite){config, arena, counts, .banks = dram->shape.rows.banks};
     dram->scheduler = &mechanism->dram;
     dram->queue = mechanism_create(mechanism, &dram->site);
     return dram;
@@ -176,7 +123,7 @@ Clock *dram_clock(Dram *dram)
 
 bool dram_full(const Dram *dram)
 {
-    return dram->jobs.in_use >= dram->capacity;
+    return dram->jobs.in_use >= dram->shape.capacity;
 }
 
 Time dram_wake(const Dram *dram)
@@ -211,11 +158,12 @@ static void *join_urgent_queue(Dram *dram)
 
 void dram_add(Dram *dram, Transfer transfer, Time now)
 {
-    DramRow row = row_of(&dram->rows, transfer.line);
-    unsigned column = (unsigned)(transfer.line & low_bits(dram->rows.shift));
+    DramRow row = row_of(&dram->shape.rows, transfer.line);
+    unsigned column = (unsigned)(transfer.line & low_bits(dram->shape.rows.shift));
     Job *job = pool_take(&dram->jobs);
     *job = (Job){
-        {NULL, row.bank, row.number / dram->rows.banks, transfer.write, column, transfer.label},
+        {NULL, row.bank, row.number / dram->shape.rows.banks, transfer.write, column,
+         transfer.label},
         transfer,
         dram->arrivals++,
     };
@@ -231,7 +179,7 @@ static void refresh_banks(Dram *dram, uint64_t banks, uint64_t due, uint64_t cyc
     uint64_t start = due;
     EACH_BIT (bank, banks)
         start = larger(start, dram->banks[bank].precharge);
-    uint64_t end = start + dram->t.rp + dram->t.rfc;
+    uint64_t end = start + dram->shape.t.rp + dram->shape.t.rfc;
     EACH_BIT (bank, banks) {
         dram->open_rows[bank] = SIMTLAB_NO_ROW;
         dram->banks[bank].activate = larger(dram->banks[bank].activate, end);
@@ -242,10 +190,11 @@ static void refresh_banks(Dram *dram, uint64_t banks, uint64_t due, uint64_t cyc
 // An idle channel sleeps through refreshes, and catches up with each bank's last when work comes.
 static void refresh(Dram *dram, uint64_t cycle)
 {
-    uint64_t interval = dram->refresh_interval, turns = dram->refresh_turns;
+    uint64_t interval = dram->refresh_interval, turns = dram->shape.refresh_turns;
     uint64_t last = cycle / interval, missed = smaller(last - dram->refresh / interval + 1, turns);
     for (uint64_t turn = last + 1 - missed; turn <= last; turn++)
-        refresh_banks(dram, turns > 1 ? simtlab_bit(turn % turns) : low_bits(dram->rows.banks),
+        refresh_banks(dram,
+                      turns > 1 ? simtlab_bit(turn % turns) : low_bits(dram->shape.rows.banks),
                       turn * interval, cycle);
     dram->refresh = (last + 1) * interval;
 }
@@ -269,16 +218,17 @@ static void move_data(Dram *dram, Bank *bank, const Transfer *transfer, uint64_t
 {
     bool write = transfer->write;
     unsigned sectors = count_sectors(transfer->sectors);
-    uint64_t burst = divide_up((uint64_t)sectors * SECTOR_BYTES, dram->width);
-    uint64_t end = cycle + (write ? dram->t.wl : dram->t.cl) + burst;
+    uint64_t burst = divide_up((uint64_t)sectors * SECTOR_BYTES, dram->shape.width);
+    uint64_t end = cycle + (write ? dram->shape.t.wl : dram->shape.t.cl) + burst;
     if (write) {
         dram->write = cycle + burst;
-        dram->read = larger(dram->read, end + dram->t.wtr);
+        dram->read = larger(dram->read, end + dram->shape.t.wtr);
     } else {
         dram->read = cycle + burst;
-        dram->write = larger(dram->write, larger(end + dram->t.rtw, dram->t.wl) - dram->t.wl);
+        dram->write = larger(dram->write,
+                             larger(end + dram->shape.t.rtw, dram->shape.t.wl) - dram->shape.t.wl);
     }
-    bank->precharge = larger(bank->precharge, write ? end + dram->t.wr : cycle + burst);
+    bank->precharge = larger(bank->precharge, write ? end + dram->shape.t.wr : cycle + burst);
 
     simtlab_count(dram->counts, write ? &writes : &reads, sectors);
     simtlab_count(dram->counts, &requests, 1);
@@ -289,7 +239,7 @@ static void move_data(Dram *dram, Bank *bank, const Transfer *transfer, uint64_t
     simtlab_count(dram->counts, &bank_cycles, end_activity(&bank->activity, cycle + burst));
     dram->writing = write;
     bank->just_opened = false;
-    dram->done(dram->context, transfer, edge_time(dram->clock, end + dram->t.latency));
+    dram->done(dram->context, transfer, edge_time(dram->clock, end + dram->shape.t.latency));
 }
 
 static void finish_job(Dram *dram, unsigned index, uint64_t cycle)
@@ -310,7 +260,7 @@ static void prefetch(Dram *dram, unsigned index, uint64_t cycle)
 {
     Bank *bank = &dram->banks[index];
     unsigned column = dram->prefetcher->next(dram->prefetcher_state, index);
-    if (column > low_bits(dram->rows.shift))
+    if (column > low_bits(dram->shape.rows.shift))
         panic("l2.prefetch asked for line %u of a row, which has fewer", column);
     Transfer transfer = {.line = bank->first_line + column};
     dram->offer(dram->context, &transfer);
@@ -324,8 +274,8 @@ static void prefetch(Dram *dram, unsigned index, uint64_t cycle)
 // They have an open row, which no request of theirs is about to use.
 static uint64_t prefetching_banks(const Dram *dram)
 {
-    uint64_t banks =
-        dram->prefetcher->banks(dram->prefetcher_state, dram->busy) & low_bits(dram->rows.banks);
+    uint64_t banks = dram->prefetcher->banks(dram->prefetcher_state, dram->busy) &
+                     low_bits(dram->shape.rows.banks);
     EACH_BIT (bank, banks)
         if (dram->open_rows[bank] == SIMTLAB_NO_ROW ||
             (dram->busy >> bank & 1 && row_is_open(dram, bank)))
@@ -341,13 +291,13 @@ static void issue_command(Dram *dram, unsigned index, uint64_t cycle)
     } else if (dram->open_rows[index] == SIMTLAB_NO_ROW) {
         dram->open_rows[index] = bank->job->public.row;
         bank->just_opened = true;
-        dram->activate = cycle + dram->t.rrd;
-        bank->column = cycle + dram->t.rcd;
-        bank->precharge = cycle + dram->t.ras;
+        dram->activate = cycle + dram->shape.t.rrd;
+        bank->column = cycle + dram->shape.t.rcd;
+        bank->precharge = cycle + dram->shape.t.ras;
         simtlab_count(dram->counts, &activates, 1);
     } else {
         dram->open_rows[index] = SIMTLAB_NO_ROW;
-        bank->activate = cycle + dram->t.rp;
+        bank->activate = cycle + dram->shape.t.rp;
         simtlab_count(dram->counts, &precharges, 1);
     }
 }
@@ -356,7 +306,7 @@ static void issue_command(Dram *dram, unsigned index, uint64_t cycle)
 static unsigned give_banks_jobs(Dram *dram, void *queue)
 {
     for (unsigned given = 0;; given++) {
-        uint64_t idle = low_bits(dram->rows.banks) & ~dram->busy;
+        uint64_t idle = low_bits(dram->shape.rows.banks) & ~dram->busy;
         Job *job = (Job *)dram->scheduler->take(queue, idle, dram->open_rows);
         if (!job)
             return given;

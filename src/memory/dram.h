@@ -26,7 +26,6 @@ typedef void DramDone(void *context, const Transfer *transfer, Time done);
 // The channel could read this line now. The owner fills in the rest, with no sectors to decline.
 typedef void DramOffer(void *context, Transfer *transfer);
 
-RowMap dram_row_map(const Config *config);
 Dram *dram_create(Arena *arena, const Config *config, uint64_t *counts, DramDone *done,
                   void *context);
 // Starts l2.prefetch, if there is one.

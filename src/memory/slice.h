@@ -48,10 +48,12 @@ struct Partition {
     bool write_allocate, is_watched; // the second by a mechanism, for its pressure
 };
 
+// l2.c
 void slices_create(Partition *partition, unsigned number);
 // For the period that the partition's clock now has.
 void slices_read_delays(Partition *partition);
-// At an edge of that clock.
+
+// slice.c. At an edge of the partition's clock.
 void slice_tick(Slice *slice, Time now);
 void slice_count_stall(Slice *slice, Time now);
 // Makes room for a line that DRAM offers. Returns the sectors that it wants, if any.
@@ -92,6 +94,15 @@ void send_copy(Slice *slice, Request *request);
 void drop_copy(const Slice *slice, const Request *request);
 // The other half's part in partitions_warm.
 void warm_copy(const Slice *slice, Home home, UntimedAccess touch);
+
+// The aligned runs of `piece` sectors that hold any of these.
+static inline unsigned whole_pieces(unsigned sectors, unsigned piece)
+{
+    unsigned whole = 0;
+    for (unsigned mask = (unsigned)low_bits(piece); mask & WHOLE_LINE; mask <<= piece)
+        whole |= sectors & mask ? mask : 0;
+    return whole;
+}
 
 // When the slice is free and has a request.
 static inline Time has_request(const Slice *slice)

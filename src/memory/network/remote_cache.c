@@ -102,7 +102,7 @@ Request *remote_cache_look_up(RemoteCache *own, Request *request, Time emptied, 
     if (request->kind == REQUEST_READ && !request->access)
         return read_line(own, request);
     if (request->kind == REQUEST_WRITE && !request->access)
-        cache_write(own->cache, &request->footprint, WRITE_THROUGH, false);
+        cache_write(own->cache, &request->footprint, WRITE_THROUGH, false, 0);
     else if (request->kind != REQUEST_READ)
         cache_drop(own->cache, request->footprint.line, request->footprint.sectors);
     return request;
