@@ -21,6 +21,7 @@ SIMTLAB_TEXT(gpu_checked, "gpu.checked", "latencies and bandwidths of this card"
 typedef struct {
     const char *key, *value;
     unsigned line;
+    const SimtlabParameter *parameter; // NULL if the key is no parameter's
 } Setting;
 
 typedef ARRAY(Setting) Settings;
@@ -36,11 +37,13 @@ static bool read_settings(Arena *arena, const char *path, const char *text, Sett
     EACH (entry, entries) {
         const char *key =
             arena_format(arena, "%s%s%s", entry->section, *entry->section ? "." : "", entry->name);
+        const SimtlabParameter *parameter = find_parameter(key);
         EACH (earlier, *settings)
-            if (strcasecmp(earlier->key, key) == 0)
+            if (earlier->parameter == parameter && strcasecmp(earlier->key, key) == 0)
                 return REFUSE(error, "%s:%u: %s is already set on line %u", path, entry->line, key,
                               earlier->line);
-        PUSH(arena, *settings, (Setting){key, ini_unquoted(arena, entry->value), entry->line});
+        PUSH(arena, *settings,
+             (Setting){key, ini_unquoted(arena, entry->value), entry->line, parameter});
     }
     return true;
 }

@@ -33,11 +33,34 @@ static int compare_names(const void *name, const void *item)
     return strcmp(name, (*(const SimtlabCounter *const *)item)->name);
 }
 
+static int compare_keys(const void *key, const void *item)
+{
+    return strcasecmp(key, (*(const SimtlabParameter *const *)item)->key);
+}
+
 const SimtlabCounter *find_counter(const char *name)
 {
     const SimtlabCounter *const *found =
         bsearch(name, all.counters, all.counter_count, sizeof(void *), compare_names);
     return found ? *found : NULL;
+}
+
+// Puts an item in its place among `count` others, which are in order. Every process does this for
+// each declaration as it starts.
+static void insert(void *items, unsigned count, const void *item,
+                   int (*compare)(const void *key, const void *item), const void *key)
+{
+    const void **sorted = items;
+    unsigned low = 0;
+    for (unsigned high = count; low < high;) {
+        unsigned middle = (low + high) / 2;
+        if (compare(key, &sorted[middle]) < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    memmove(&sorted[low + 1], &sorted[low], (count - low) * sizeof *sorted);
+    sorted[low] = item;
 }
 
 void simtlab_declare_parameter(SimtlabParameter *parameter)
@@ -48,10 +71,8 @@ void simtlab_declare_parameter(SimtlabParameter *parameter)
     }
     require_room(all.parameter_count < SIMTLAB_MAX_PARAMETERS, find_parameter(parameter->key),
                  parameter->key);
-    unsigned at = parameter->index = all.parameter_count++;
-    for (; at > 0 && strcmp(all.parameters[at - 1]->key, parameter->key) > 0; at--)
-        all.parameters[at] = all.parameters[at - 1];
-    all.parameters[at] = parameter;
+    parameter->index = all.parameter_count++;
+    insert(all.parameters, parameter->index, parameter, compare_keys, parameter->key);
 }
 
 void simtlab_declare_counter(SimtlabCounter *counter)
@@ -62,10 +83,8 @@ void simtlab_declare_counter(SimtlabCounter *counter)
     }
     require_room(all.counter_count < SIMTLAB_MAX_COUNTERS, find_counter(counter->name),
                  counter->name);
-    unsigned at = counter->index = all.counter_count++;
-    for (; at > 0 && strcmp(all.counters[at - 1]->name, counter->name) > 0; at--)
-        all.counters[at] = all.counters[at - 1];
-    all.counters[at] = counter;
+    counter->index = all.counter_count++;
+    insert(all.counters, counter->index, counter, compare_names, counter->name);
 }
 
 static bool comes_after(const SimtlabMechanism *a, const SimtlabMechanism *b)
@@ -96,11 +115,6 @@ void simtlab_declare_rule(SimtlabRule *rule)
     }
     require_room(all.rule_count < MAX_RULES, false, "a rule");
     all.rules[all.rule_count++] = rule;
-}
-
-static int compare_keys(const void *key, const void *item)
-{
-    return strcasecmp(key, (*(const SimtlabParameter *const *)item)->key);
 }
 
 const SimtlabParameter *find_parameter(const char *key)
