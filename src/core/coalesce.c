@@ -31,7 +31,8 @@ static Batch new_batch(Transactions *transactions, Space space)
     return (Batch){transactions, transactions->count, space, 0};
 }
 
-static inline void add_bytes(Batch *batch, SimtlabLanes lanes, uint64_t address, unsigned bytes)
+// `bytes` has a bit for each that is touched, in the sector of this address.
+static inline void add_sector(Batch *batch, SimtlabLanes lanes, uint64_t address, uint32_t bytes)
 {
     Transactions *all = batch->transactions;
     uint64_t line = address / LINE_BYTES;
@@ -47,7 +48,12 @@ static inline void add_bytes(Batch *batch, SimtlabLanes lanes, uint64_t address,
     unsigned sector = address / SECTOR_BYTES % LINE_SECTORS;
     transaction->lanes |= lanes;
     transaction->footprint.sectors |= 1U << sector;
-    transaction->footprint.bytes[sector] |= (uint32_t)low_bits(bytes) << address % SECTOR_BYTES;
+    transaction->footprint.bytes[sector] |= bytes;
+}
+
+static inline void add_bytes(Batch *batch, SimtlabLanes lanes, uint64_t address, unsigned count)
+{
+    add_sector(batch, lanes, address, (uint32_t)low_bits(count) << address % SECTOR_BYTES);
 }
 
 // Lane k has word k of an aligned run of words of 4 bytes or more.
@@ -77,6 +83,26 @@ static void add_run(const Access *access, SimtlabLanes lanes, Transactions *tran
     }
 }
 
+// Neighbouring lanes tend to share a sector, and are then added together.
+static void add_lanes(const Access *access, SimtlabLanes lanes, Transactions *transactions)
+{
+    Batch batch = new_batch(transactions, SPACE_GLOBAL);
+    uint64_t each = low_bits(access->bytes);
+    while (lanes) {
+        SimtlabLanes before = lanes;
+        uint64_t start = access->address[simtlab_first(lanes)] / SECTOR_BYTES * SECTOR_BYTES;
+        uint64_t bytes = 0;
+        for (uint64_t offset;
+             lanes && (offset = access->address[simtlab_first(lanes)] - start) < SECTOR_BYTES;
+             lanes &= lanes - 1)
+            bytes |= each << offset;
+        add_sector(&batch, before & ~lanes, start, (uint32_t)bytes);
+        // One of GCN's vectors may run into the next sector. Its lane goes with the first part.
+        if (bytes >> SECTOR_BYTES)
+            add_sector(&batch, 0, start + SECTOR_BYTES, (uint32_t)(bytes >> SECTOR_BYTES));
+    }
+}
+
 static void add_global(const Coalescer *coalescer, const Access *access, SimtlabLanes lanes,
                        Transactions *transactions)
 {
@@ -84,18 +110,11 @@ static void add_global(const Coalescer *coalescer, const Access *access, Simtlab
         add_run(access, lanes, transactions);
         return;
     }
-    bool apart = coalescer->rule == RULE_IN_ORDER && !is_in_order(access, lanes, coalescer->lanes);
-    Batch batch = new_batch(transactions, SPACE_GLOBAL);
-    EACH_BIT (lane, lanes) {
-        if (apart)
-            batch = new_batch(transactions, SPACE_GLOBAL);
-        // One of GCN's vectors may run into the next sector. Its lane goes with the first part.
-        uint64_t address = access->address[lane];
-        unsigned room = SECTOR_BYTES - address % SECTOR_BYTES;
-        add_bytes(&batch, simtlab_bit(lane), address, (unsigned)smaller(access->bytes, room));
-        if (access->bytes > room)
-            add_bytes(&batch, 0, address + room, access->bytes - room);
-    }
+    if (coalescer->rule == RULE_IN_ORDER && !is_in_order(access, lanes, coalescer->lanes))
+        EACH_BIT (lane, lanes)
+            add_lanes(access, simtlab_bit(lane), transactions);
+    else
+        add_lanes(access, lanes, transactions);
 }
 
 // Lanes at the same offset are side by side, so ordinary spills coalesce.

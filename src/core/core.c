@@ -26,7 +26,7 @@ Core *core_create(Chip *chip, unsigned number, const SimtlabSink *sink, Time *al
     core->requests = POOL_OF(chip->arena, Request);
     core->wheel.events = POOL_OF(chip->arena, Event);
     core->lsu = lsu_create(core);
-    core->lsu_wake = NEVER;
+    core->lsu_wake = core->follow_up = NEVER;
     fetch_create(core, lsu_has_fixed_latency(core->lsu));
     schedulers_create(core);
     units_create(core);
@@ -262,7 +262,7 @@ static void tick(Core *core, bool steps)
 
 static uint64_t next_wake(const Core *core, uint64_t from)
 {
-    if (core->lsu_wake <= from)
+    if (core->follow_up == from || core->lsu_wake <= from)
         return from;
     uint64_t slot = NEVER;
     for (unsigned i = 0; i < core->scheduler_count; i++)

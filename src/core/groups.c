@@ -12,10 +12,6 @@ static void set_state(Group *group, unsigned state)
         return;
     scheduler->in_state[group->state] &= ~bit;
     scheduler->in_state[state] |= bit;
-    if (group->state < GROUP_READY)
-        scheduler->waiting[group->state]--;
-    if (state < GROUP_READY)
-        scheduler->waiting[state]++;
     bool ready = state >= GROUP_READY && state != GROUP_EMPTY;
     scheduler->ready = ready ? scheduler->ready | bit : scheduler->ready & ~bit;
     if (!ready) {

@@ -195,7 +195,7 @@ void policies_after_issue(Core *core, WarpSlot *warp, const Instruction *instruc
 static bool is_inert(const Core *core)
 {
     for (unsigned i = 0; i < core->scheduler_count; i++)
-        if (core->schedulers[i].ready || core->schedulers[i].waiting[STALL_THROTTLE])
+        if (core->schedulers[i].ready || core->schedulers[i].in_state[STALL_THROTTLE])
             return false;
     return !core->requests.in_use && !core->wheel.events.in_use && !core->lsu->deferred &&
            lsu_is_empty(core->lsu);
@@ -248,9 +248,9 @@ SimtlabActivity simtlab_activity(const SimtlabCore *view)
         activity.ready += count_bits(scheduler->ready);
         activity.ready_for_memory +=
             count_bits(scheduler->in_state[GROUP_READY + SIMTLAB_UNIT_MEMORY]);
-        activity.on_memory += scheduler->waiting[STALL_MEMORY];
-        activity.at_barrier += scheduler->waiting[STALL_BARRIER];
-        activity.throttled += scheduler->waiting[STALL_THROTTLE];
+        activity.on_memory += count_bits(scheduler->in_state[STALL_MEMORY]);
+        activity.at_barrier += count_bits(scheduler->in_state[STALL_BARRIER]);
+        activity.throttled += count_bits(scheduler->in_state[STALL_THROTTLE]);
         activity.otherwise += count_bits(~scheduler->in_state[GROUP_EMPTY]);
     }
     activity.otherwise -=

@@ -143,12 +143,12 @@ static bool stall_at_barrier(Scheduler *scheduler)
 // With no group ready, the slot goes to the reason that holds the most of them.
 static void stall_waiting(Scheduler *scheduler)
 {
-    Stall commonest = STALL_FETCH;
-    for (Stall stall = STALL_FETCH + 1; stall <= STALL_FENCE; stall++)
-        if (scheduler->waiting[stall] >= scheduler->waiting[commonest])
-            commonest = stall;
-    if (scheduler->waiting[commonest])
-        stall_on(scheduler, commonest, scheduler->in_state[commonest]);
+    enum { REASONS = STALL_FENCE + 1 };
+    unsigned most = 0; // groups times REASONS, plus their reason, so that the later wins a tie
+    for (Stall stall = STALL_FETCH; stall <= STALL_FENCE; stall++)
+        most = (unsigned)larger(most, count_bits(scheduler->in_state[stall]) * REASONS + stall);
+    if (most >= REASONS)
+        stall_on(scheduler, most % REASONS, scheduler->in_state[most % REASONS]);
     else if (!stall_at_barrier(scheduler))
         charge_slots(scheduler, scheduler->resident_warps ? STALL_DRAIN : STALL_IDLE, NULL);
 }
@@ -225,4 +225,5 @@ void issue_or_stall(Scheduler *scheduler)
     if (issue_group(group) && core->issue_width > 1)
         issue_second(group, first);
     scheduler->wake = 0;
+    core->follow_up = core->now + simtlab_bit(core->slot_shift);
 }

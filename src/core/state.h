@@ -99,7 +99,6 @@ struct Scheduler {
     unsigned number;
     uint64_t wake;
     SimtlabSlots in_state[GROUP_EMPTY + 1], ready;
-    uint8_t waiting[STALL_COUNT];       // groups, by reason
     SimtlabSlots hungry, fetch_stalled; // groups that want instructions, now or after a fill
     unsigned next_fetch;
     // Groups that were ready at the last audit and still are; and those since the one before.
@@ -145,6 +144,7 @@ typedef enum {
 
 struct Core {
     uint64_t now, last_activity;
+    uint64_t follow_up; // the slot after its latest issue, for which that scheduler is awake
     Chip *chip;
     uint64_t *counts;
     const SimtlabSink *sink;

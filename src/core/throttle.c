@@ -69,7 +69,7 @@ static bool must_overrule(const Core *core)
     const Policies *policies = core->policies;
     bool any_throttled = false;
     for (unsigned i = 0; i < core->scheduler_count; i++)
-        any_throttled |= core->schedulers[i].waiting[STALL_THROTTLE] > 0;
+        any_throttled |= core->schedulers[i].in_state[STALL_THROTTLE] != 0;
     bool stopped = core->now - policies->last_issue >= core->patience && !core->requests.in_use;
     bool spins = core->now - policies->last_poll < core->patience &&
                  core->now - policies->last_plain_load >= core->patience;

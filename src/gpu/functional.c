@@ -151,20 +151,22 @@ static bool take_shortcut(const GridRunner *runner, Warp *warp, const Instructio
 void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most)
 {
     Kernel *kernel = runner->kernel;
-    for (unsigned turn = 0; turn < most && path->lanes && !warp->at_barrier; turn++) {
+    bool goes_on = path->lanes && !warp->at_barrier;
+    for (unsigned turn = 0; turn < most && goes_on; turn++) {
         const Instruction *instruction = path->next++;
         SimtlabLanes lanes = path->lanes;
         unsigned ptx_count = ptx_instructions_in(warp, instruction, lanes);
         unsigned threads = count_bits(instruction->gcn ? gcn_exec_mask(warp) : lanes);
-        if (!take_shortcut(runner, warp, instruction, lanes))
+        if (!take_shortcut(runner, warp, instruction, lanes)) {
             execute(warp, instruction, lanes, path, kernel);
+            // One that polls may be waiting for someone whose turn is yet to come.
+            goes_on = path->lanes && !warp->at_barrier && !instruction->timing.polls;
+        }
         if (warp->watch->faulted)
             return;
         ++*runner->clock;
         kernel->thread_instructions += threads;
         kernel->ptx_instructions += ptx_count;
-        if (instruction->timing.polls)
-            return; // it may be waiting for someone whose turn is yet to come
     }
 }
 
