@@ -154,6 +154,17 @@ static const char *const PROGRAMS[] = {
     AROUND("red.global.add.u32 [%base+65536], %r2;"),
 };
 
+static void prepare_update(Trial *trial, uint64_t number, uint64_t *seed)
+{
+    *trial = (Trial){"", PROGRAMS[number % COUNT_OF(PROGRAMS)], 10, 96, .seed = number};
+    for (unsigned i = 0; i < RANDOM_WORDS; i++)
+        trial->before[i] = (uint32_t)next_random(seed);
+    Rig *untimed = rig_with(trial, "plain sim.functional=true");
+    run_kernel(untimed, trial->blocks, trial->threads, trial->body);
+    memcpy(trial->after, untimed->words, sizeof trial->after);
+    simtlab_device_close(untimed->device);
+}
+
 Test(preempted, updates_in_place_happen_once_under_any_mix_of_policies)
 {
     Seeds seeds = seeds_from("SIMTLAB_PREEMPTIONS", MIXES);
@@ -161,14 +172,25 @@ Test(preempted, updates_in_place_happen_once_under_any_mix_of_policies)
     Tally tally = {0};
     for (uint64_t number = seeds.first; number < seeds.first + seeds.count; number++) {
         uint64_t seed = number;
-        *trial = (Trial){"", PROGRAMS[number % COUNT_OF(PROGRAMS)], 10, 96, .seed = number};
-        for (unsigned i = 0; i < RANDOM_WORDS; i++)
-            trial->before[i] = (uint32_t)next_random(&seed);
-        Rig *untimed = rig_with(trial, "plain sim.functional=true");
-        run_kernel(untimed, trial->blocks, trial->threads, trial->body);
-        memcpy(trial->after, untimed->words, sizeof trial->after);
-        simtlab_device_close(untimed->device);
+        prepare_update(trial, number, &seed);
         try_each_policy(trial, random_policies_with(" core.threads=512", &seed), &tally);
     }
     expect_every_technique(tally, seeds.count);
+}
+
+// Contexts then share the L2 with CPUs, and need the directory's permission.
+Test(preempted, cpus_beside_the_gpu_change_no_result)
+{
+    const char *const models[] = {"none", "directory", "region"};
+    Trial *trial = NEW(lasting_arena(), Trial);
+    Tally tally = {0};
+    for (uint64_t number = 0; number < COUNT_OF(models); number++) {
+        uint64_t seed = number;
+        prepare_update(trial, number, &seed);
+        try_each_policy(
+            trial,
+            TEXT("%s core.threads=512 cpu.count=2 coherence.model=%s", MACHINES[2], models[number]),
+            &tally);
+    }
+    expect_every_technique(tally, COUNT_OF(models));
 }
