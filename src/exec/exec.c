@@ -40,25 +40,40 @@ static uint32_t destination(const Warp *warp, const Instruction *jump, unsigned 
         return jump->target;
     const Program *program = warp->grid->launch.program;
     uint64_t value = source_value(warp, &jump->sources[0], lane);
-    if (jump->op == OP_BRX)
-        return value < jump->table->count ? jump->table->items[value] : SIMTLAB_NO_PC;
+    if (jump->op == OP_BRX) // past the table, check_entries lets only a transaction go on
+        return jump->table->items[value < jump->table->count ? value : 0];
     if (jump->op == OP_RET)
         return value < program->code.count ? (uint32_t)value : SIMTLAB_NO_PC;
     const Entry *entry = entry_at(program, value);
     return entry ? entry->pc : SIMTLAB_NO_PC;
 }
 
+static bool check_entries(Warp *warp, const Instruction *jump, SimtlabLanes lanes)
+{
+    EACH_BIT (lane, lanes) {
+        uint64_t entry = source_value(warp, &jump->sources[0], lane);
+        if (entry < jump->table->count ||
+            transaction_excuses(
+                warp, lane,
+                (Misstep){jump, entry, ERROR_BAD_CALL, "a jump past its table, to the entry"}))
+            continue;
+        thread_fault(warp, lane, jump, ERROR_BAD_CALL, "a jump to entry %llu of a table of %u",
+                     (unsigned long long)entry, jump->table->count);
+        return false;
+    }
+    return true;
+}
+
 static bool check_destinations(Warp *warp, const Instruction *jump, SimtlabLanes lanes)
 {
+    if (jump->op == OP_BRX)
+        return check_entries(warp, jump, lanes);
     EACH_BIT (lane, lanes) {
         if (destination(warp, jump, lane) != SIMTLAB_NO_PC)
             continue;
         uint64_t value = source_value(warp, &jump->sources[0], lane);
         const Entry *entry = entry_at(warp->grid->launch.program, value);
-        if (jump->op == OP_BRX)
-            thread_fault(warp, lane, jump, ERROR_BAD_CALL, "a jump to entry %llu of a table of %u",
-                         (unsigned long long)value, jump->table->count);
-        else if (entry)
+        if (entry)
             thread_fault(warp, lane, jump, ERROR_REFUSED, "a function called by pointer needs\n%s",
                          entry->unsupported);
         else

@@ -26,6 +26,17 @@ void transaction_admit(Warp *warp, const Instruction *begin, SimtlabLanes lanes,
     set_predicate(warp, &begin->results[0], lanes, admitted);
 }
 
+bool transaction_excuses(Warp *warp, unsigned lane, Misstep misstep)
+{
+    SimtlabLogs *logs = warp->logs;
+    if (!logs || !(logs->open & simtlab_bit(lane)))
+        return false;
+    if (!(logs->faulty & simtlab_bit(lane)))
+        logs->attempts[lane].misstep = misstep;
+    logs->faulty |= simtlab_bit(lane);
+    return true;
+}
+
 static void forget(Attempt *attempt, bool undoes)
 {
     for (unsigned i = attempt->undo.count; undoes && i-- > 0;)

@@ -51,6 +51,8 @@ struct SimtlabLogs {
 bool transaction_execute(Warp *warp, const Instruction *instruction, SimtlabLanes lanes);
 void transaction_admit(Warp *warp, const Instruction *begin, SimtlabLanes lanes,
                        SimtlabLanes admitted);
+// False if the lane is in no transaction. Otherwise its first misstep is kept for the commit.
+bool transaction_excuses(Warp *warp, unsigned lane, Misstep misstep);
 // The `valid` lanes have had their writes made. False after a fault.
 bool transaction_finish(Warp *warp, const Instruction *commit, SimtlabLanes lanes,
                         SimtlabLanes valid);

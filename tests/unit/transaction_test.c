@@ -263,6 +263,9 @@ Test(transactions, one_that_is_doomed_neither_faults_nor_hangs)
 {
     with_torn_reads("mad.wide.u32 %d0, %r1, 0x10000000, %base; st.global.u32 [%d0+64], 1;");
     with_torn_reads("mad.wide.u32 %d0, %r1, 1, %base; ld.global.u32 %r2, [%d0];");
+    with_torn_reads("ways: .branchtargets out; brx.idx %r1, ways; out:");
+    with_torn_reads("ways: .branchtargets spin, out; add.u32 %r1, %r1, 1;"
+                    "spin: brx.idx %r1, ways; out:");
     Rig *rig = with_torn_reads("spin: setp.eq.u32 %p1, %r1, 0; @%p1 bra out; bra spin; out:");
     EXPECT_EQ(counted(rig, "tm.watchdog_aborts"), 1);
     rig = with_torn_reads("ways: .branchtargets out, spin; min.u32 %r1, %r1, 1;"
@@ -290,6 +293,8 @@ Test(transactions, a_valid_ones_fault_is_real_and_it_writes_nothing)
         {"ld.global.u32 %r0, [%base+-4];", "in a transaction, an out-of-bounds access",
          ERROR_ADDRESS},
         {"st.global.u32 [%base+2], 1;", "in a transaction, a misaligned access", ERROR_MISALIGNED},
+        {"ways: .branchtargets out; add.u32 %r0, %t, 5; brx.idx %r0, ways; out:",
+         "a jump past its table, to the entry at 0x5", ERROR_BAD_CALL},
         {"st.global.v4.u32 [%base+16], {1, 2, 3, 4};", "beyond tm.log_entries", ERROR_REFUSED},
         {"cvta.shared.u64 %d0, 0; add.u64 %d0, %d0, %d1; st.u32 [%d0], 1;",
          "neither global nor local", ERROR_REFUSED},
