@@ -1,5 +1,6 @@
 """The tools and the policies on AMD's presets."""
 
+import csv
 import json
 import shutil
 import unittest
@@ -53,6 +54,12 @@ class Assembled(Case):
         answer = json.loads(self.simtlab("occupancy", NANO, "--json", "--threads=256", greedy))
         self.assertEqual((answer["blocks"], answer["limit"]), (800 // 112, "scalar registers"))
 
+    def test_a_sweep_takes_an_object(self):
+        axis = "--set=waitcnt.cadence=4,40"
+        self.simtlab("sweep", NANO, axis, "--csv=runs.csv", self.assemble(), *LAUNCH)
+        quick, slow = csv.DictReader((self.folder / "runs.csv").read_text().splitlines())
+        self.assertLess(int(quick["cycles"]), int(slow["cycles"]))
+
     def test_the_report_lists_the_machine_code(self):
         self.simtlab("run", NANO, "--report=report.html", self.assemble(), *LAUNCH)
         self.assertIn("flat_load_dword v7, v[4:5]", (self.folder / "report.html").read_text())
@@ -65,3 +72,20 @@ class Compiled(Case):
         for gpu in "v100", "hd7970", "r9-nano":
             out = self.simtlab("run", "--gpu", gpu, "--check", EXAMPLES / "saxpy.cl", *PRINTING)
             self.assertEqual(out, RESULT)
+
+    def test_a_checkpoint_and_a_capture_of_the_second_launch(self):
+        command = program("opencl_benchmarks"), "saxpy", "histogram"
+        quick = NANO, "--functional"
+        saving = "--checkpoint=state", "--checkpoint-at=2", "--keep-running"
+        _, second = self.simulate(*quick, *saving, *command)["kernels"]
+        printed = self.out
+        (resumed,) = self.simulate(*quick, "--resume=state", *command)["kernels"]
+        self.assertEqual(self.out, printed)
+        self.simulate(*quick, "--capture=launch", "--capture-launch=2", *command)
+        (replayed,) = self.simulate(*quick, "launch")["kernels"]
+        for kernel in resumed, replayed:
+            self.assertEqual(
+                (kernel["name"], kernel["counters"]), ("histogram", second["counters"])
+            )
+        self.simtlab("run", "--gpu=hd7970", "launch", status=125)
+        self.assertIn("needs a GPU whose gpu.isa is gcn3", self.err)

@@ -107,16 +107,15 @@ static void check_gpus(Planner *planner)
 static const char *locate(Arena *arena, const SweptProgram *program, const char *name)
 {
     const char *beside = path_from(arena, program->folder, name);
-    bool is_source = has_suffix(name, ".cu") || has_suffix(name, ".ptx") ||
-                     has_suffix(name, ".cl") || is_trace_name(name) || is_capture(beside);
+    bool is_source = is_kernel_file(name) || is_trace_name(name) || is_capture(beside);
     const char *path = is_source || strchr(name, '/') ? NULL : find_program(arena, name);
     if (path)
         return path;
     if (access(beside, R_OK) != 0)
         refuse("%scannot run %s: %s", program->origin, name, strerror(errno));
     if (!is_source && !find_program(arena, beside))
-        refuse("%scannot run %s: it is not a program, a .cu file or a .ptx file", program->origin,
-               name);
+        refuse("%scannot run %s: it is not a program, nor a .cu, .ptx, .cl or .o file",
+               program->origin, name);
     return beside;
 }
 

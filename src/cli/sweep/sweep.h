@@ -62,6 +62,8 @@ void fill_in_defaults(Sweep *sweep, const char *here);
 void add_axis(Arena *arena, Axes *axes, const char *assignment, const char *origin);
 Axis *find_axis(Axes axes, const char *key);
 // `name` may be NULL.
+// One that `simtlab run` takes in place of a program.
+bool is_kernel_file(const char *name);
 void add_program(Sweep *sweep, const char *name, Words command, const char *folder,
                  const char *origin);
 void add_variant(Sweep *sweep, const char *name, const char *settings, const char *origin);

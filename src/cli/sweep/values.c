@@ -60,12 +60,18 @@ Words split_command(Arena *arena, const char *text, const char *origin)
     return words;
 }
 
+bool is_kernel_file(const char *name)
+{
+    return has_suffix(name, ".cu") || has_suffix(name, ".ptx") || has_suffix(name, ".cl") ||
+           has_suffix(name, ".o");
+}
+
 // "bench/spmv.cu 2" is called "spmv 2". Lists of kernels all have one name, so their folders serve.
 static const char *name_of_command(Arena *arena, Words command)
 {
     const char *slash = strrchr(command.items[0], '/');
     const char *name = slash ? slash + 1 : command.items[0];
-    if (has_suffix(name, ".cu") || has_suffix(name, ".ptx") || has_suffix(name, ".cl"))
+    if (is_kernel_file(name))
         name = trim_text(arena, name, strrchr(name, '.'));
     if (slash && slash > command.items[0] && has_suffix(name, ".g"))
         name = trim_text(arena, command.items[0], slash);
