@@ -19,6 +19,8 @@ struct Access;
 // returns false, if it cannot do all.
 typedef struct Shortcuts {
     Shortcut *whole;
+    // The same for two loads, one after the other, that differ only in their offsets and results.
+    Shortcut *pair;
     // Finds its addresses, its space, its origin and its shape.
     bool (*survey)(struct Access *access, SimtlabLanes lanes);
     // Moves the data of some of a surveyed access's lanes.

@@ -100,6 +100,13 @@ static void start_cluster(GridRunner *runner, Place *place)
     }
 }
 
+static void steer(Warp *warp, const Instruction *instruction, SimtlabLanes lanes, Path *path,
+                  const Outcome *outcome)
+{
+    path->lanes = 0;
+    exec_steer(warp, warp->steering.warp, true, instruction, lanes, outcome);
+}
+
 static void execute(Warp *warp, const Instruction *instruction, SimtlabLanes lanes, Path *path,
                     Kernel *kernel)
 {
@@ -117,18 +124,16 @@ static void execute(Warp *warp, const Instruction *instruction, SimtlabLanes lan
         warp->grid->launch.serve(warp, outcome.active);
     }
     kernel->ptx_instructions += outcome.finished;
-    if (needs_steering(instruction, &outcome)) {
-        path->lanes = 0;
-        exec_steer(warp, warp->steering.warp, true, instruction, lanes, &outcome);
-    }
+    if (needs_steering(instruction, &outcome))
+        steer(warp, instruction, lanes, path, &outcome);
 }
 
-// Arithmetic, loads and stores in the middle of a basic block need none of the general path.
+// Arithmetic, loads and stores need none of the general path.
 static bool take_shortcut(const GridRunner *runner, Warp *warp, const Instruction *instruction,
                           SimtlabLanes lanes)
 {
     // Until a watch is disturbed, it has to hear of every instruction.
-    if (instruction->ends_block || warp->source || (warp->watch->number && !warp->watch->disturbed))
+    if (warp->source || (warp->watch->number && !warp->watch->disturbed))
         return false;
     if (is_guarded(instruction))
         lanes &= source_predicate(warp, &instruction->guard);
@@ -161,6 +166,9 @@ void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most)
             execute(warp, instruction, lanes, path, kernel);
             // One that polls may be waiting for someone whose turn is yet to come.
             goes_on = path->lanes && !warp->at_barrier && !instruction->timing.polls;
+        } else if (instruction->ends_block && !warp->watch->faulted) {
+            steer(warp, instruction, lanes, path, &(Outcome){0});
+            goes_on = path->lanes;
         }
         if (warp->watch->faulted)
             return;

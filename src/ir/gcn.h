@@ -125,6 +125,7 @@ typedef struct {
     uint8_t words, index;
     uint8_t select;
     bool negated, absolute, extends;
+    bool is_plain;  // whole words, as integers, a mask or a single, with no modifier or index
     uint64_t value; // of a constant
 } GcnOperand;
 

@@ -172,6 +172,8 @@ Test(gcn_decode, a_refusal_names_the_instruction_and_its_offset)
         {"v_mov_b32_dpp v0, v1 row_shl:1", "v_mov_b32 with DPP is not implemented"},
         {"s_mov_b32 ttmp0, 0", "s_mov_b32 with a reserved or misaligned operand"},
         {"v_mov_b32 v64, 0", "needs more than the kernel's 64 vector registers"},
+        {"s_mov_b32 s64, 0", "needs more than the kernel's 64 scalar registers"},
+        {"v_cmp_eq_u32 s[64:65], v0, v0", "needs more than the kernel's 64 scalar registers"},
         {"ds_write_b32 v0, v1 gds", "needs the kernel to have a gds_segment_byte_size"},
         {"s_branch 100", "s_branch 100 jumps to no instruction"},
         {"s_add_u32 s0, s0, absent@rel32@lo", "it uses absent, and does not define it"},
@@ -185,6 +187,9 @@ Test(gcn_decode, a_refusal_names_the_instruction_and_its_offset)
     Rig *rig = gcn_rig(GCN1, "sim.functional=true");
     cr_expect(!try_object(rig, 1, 1, assemble_gcn(gcn_rig(GCN3, "sim.functional=true"), "")));
     expect_error(rig, ERROR_REFUSED, "test.o needs a GPU whose gpu.isa is gcn3");
+    rig->tuning = "enable_sgpr_dispatch_ptr = 1";
+    cr_expect(!try_gcn(rig, 1, 1, ""));
+    expect_error(rig, ERROR_REFUSED, "its user_sgpr_count is 6, and what it enables takes 8");
 }
 
 Test(gcn_decode, a_damaged_object_is_refused_or_read_but_never_crashes)

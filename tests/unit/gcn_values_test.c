@@ -96,6 +96,12 @@ static const Case COMMON[] = {
     CASE("v_exp_f32 R, A", 0x41000000, THREE), CASE("v_log_f32 R, A", MINUS | ONE, HALF), CASE("v_rcp_f32 R, A", INF, 1),
     CASE("v_rsq_f32 R, 4.0", HALF, 0), CASE("v_sqrt_f32 R, -1.0", QUIET, 0),
     CASE("v_sin_f32 R, A", ONE, 0x3e800000), CASE("v_cos_f32 R, A", MINUS | ONE, HALF),
+    CASE("v_cos_f32 R, A", 0, 0x3e800000), CASE("v_sin_f32 R, A", 0, HALF), CASE("v_sin_f32 R, A", MINUS, MINUS),
+    CASE("v_sin_f32 R, A", 0x3f3504f3, 0x3ec00000), CASE("v_sin_f32 R, A", 0xbf3504f3, 0x3f200000), // 3/8 and 5/8
+    CASE("v_cos_f32 R, A", 0xbf3504f3, 0xbec00000), CASE("v_cos_f32 R, A", ONE, 0xff7fffff), CASE("v_sin_f32 R, A", QUIET, INF),
+    CASE("v_mul_f32 R, 0x400000, B", 0, 0, 0x7e800000), CASE("v_mul_f32 R, A, B", 0, 0x400000, 0x7e800000),
+    CASE("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 1; v_mul_f32 R, 0x400000, B", HALF, 0, 0x7e800000),
+    CASE("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 2; v_add_f32 R, A, A", 0, 1),
     CASE("v_cvt_i32_f32 R, A", INT32_MAX, INF), CASE("v_cvt_i32_f32 R, A", 0, QUIET), CASE("v_cvt_u32_f32 R, -2.0", 0, 0),
     CASE("v_cvt_flr_i32_f32 R, -0.5", NEG(1), 0), CASE("v_cvt_rpi_i32_f32 R, 0.5", 1, 0),
     CASE("v_cvt_f32_u32 R, A", 0x4f800000, NEG(1)), CASE("v_cvt_f32_ubyte2 R, A", THREE, 0x01030507),

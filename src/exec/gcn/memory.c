@@ -21,13 +21,15 @@ static const uint32_t *address_source(const Warp *warp, const GcnForm *form, boo
     return exists ? register_row(warp, form->sources[GCN_ADDRESS].index) : warp->constants;
 }
 
+// The sums have BASE_BITS.
 static void add_to_addresses(uint32_t *restrict rows, const uint32_t *restrict low,
                              const uint32_t *restrict high, uint64_t base)
 {
     EACH_GCN_LANE (lane) {
         uint32_t sum = low[lane] + (uint32_t)base;
         rows[lane] = sum;
-        rows[GCN_LANES + lane] = high[lane] + (uint32_t)(base >> 32) + (sum < low[lane]);
+        rows[GCN_LANES + lane] = (high[lane] + (uint32_t)(base >> 32) + (sum < low[lane])) &
+                                 (uint32_t)low_bits(BASE_BITS - 32);
     }
 }
 
@@ -98,10 +100,7 @@ static bool find_in_buffer(Warp *warp, const Instruction *access, SimtlabLanes *
         return find_in_records(warp, access, lanes, descriptor, base, displacement);
     // Either part of the address may be the one that is a negative offset.
     const uint32_t *pair = address_source(warp, form, true);
-    uint32_t *rows = address_rows(warp);
-    add_to_addresses(rows, pair, pair + GCN_LANES, base + form->immediate);
-    EACH_GCN_LANE (lane)
-        rows[GCN_LANES + lane] &= (uint32_t)low_bits(BASE_BITS - 32);
+    add_to_addresses(address_rows(warp), pair, pair + GCN_LANES, base + form->immediate);
     return true;
 }
 
@@ -125,17 +124,41 @@ static bool is_within_m0(Warp *warp, const Instruction *access, SimtlabLanes lan
     return true;
 }
 
+// Unlike one in a buffer, a vector in a data share is aligned as a whole. Three words count as
+// four.
+static bool is_aligned_vector(Warp *warp, const Instruction *access, SimtlabLanes lanes)
+{
+    const GcnForm *form = access->gcn;
+    const uint32_t *addresses = address_source(warp, form, true);
+    uint32_t offset = gcn_has(form, GCN_PAIR) ? 0 : form->immediate;
+    uint32_t alignment = WORD * (uint32_t)round_up(form->row->length, 2);
+    uint32_t all = 0;
+    EACH_GCN_LANE (lane)
+        all |= addresses[lane] + offset;
+    EACH_BIT (lane, all & (alignment - 1) ? lanes : 0) {
+        if (!((addresses[lane] + offset) & (alignment - 1)))
+            continue;
+        thread_fault(warp, lane, access, ERROR_MISALIGNED,
+                     "misaligned address 0x%x: %s needs a multiple of %u", addresses[lane] + offset,
+                     access->spelling, alignment);
+        return false;
+    }
+    return true;
+}
+
 static bool find_in_data_share(Warp *warp, const Instruction *access, SimtlabLanes lanes)
 {
     const GcnForm *form = access->gcn;
     uint32_t m0 = wavefront_of(warp)->scalars[GCN_M0];
     const uint32_t *addresses = address_source(warp, form, true);
+    if (form->row->length > 1 && !is_aligned_vector(warp, access, lanes))
+        return false;
     if (form->gds) { // M0 has a base above a size
         uint64_t base = warp->grid->launch.program->gcn->gds->address + (m0 >> 16);
         add_to_addresses(address_rows(warp), addresses, warp->constants, base + form->immediate);
         return is_within_m0(warp, access, lanes, m0 & 0xffff);
     }
-    if (gcn_has(form, GCN_PAIR)) // the first half may load over the address
+    if (!is_register(&access->sources[0])) // a pair that loads over its address
         memcpy(address_rows(warp), addresses, sizeof(uint32_t[GCN_LANES]));
     return m0 >= warp->grid->shared_bytes || is_within_m0(warp, access, lanes, m0);
 }
@@ -263,13 +286,19 @@ bool gcn_access_at_once(Warp *warp, const Instruction *instruction, SimtlabLanes
 {
     const GcnForm *form = instruction->gcn;
     Shortcut *whole = warp->grid->shortcuts->whole;
-    if (form->format == GCN_SMEM || (form->format == GCN_MUBUF && !form->addr64))
+    Access access;
+    if (form->format == GCN_SMEM) {
+        begin_scalar_load(warp, instruction, &access);
+        return true;
+    }
+    if (form->format == GCN_MUBUF && !form->addr64)
         return false;
     if (!find_addresses(warp, instruction, &lanes))
         return true; // it has faulted
     if (!gcn_has(form, GCN_PAIR))
         return whole(warp, instruction, lanes);
-    Access access;
+    if (instruction->op == OP_LD && warp->grid->shortcuts->pair(warp, form->parts.items, lanes))
+        return true;
     EACH (half, form->parts)
         if (!whole(warp, half, lanes) && !access_begin(warp, half, lanes, &access))
             break;

@@ -203,8 +203,7 @@ static void set_mode(Warp *warp, const Instruction *instruction)
 static uint64_t consult_wavefront(Warp *warp, const Instruction *instruction)
 {
     const GcnForm *form = instruction->gcn;
-    SimtlabLanes enabled = gcn_exec_mask(warp);
-    unsigned lane = scalar_source(warp, &form->sources[1]) % GCN_LANES;
+    unsigned lane = chosen_lane(warp, form);
     switch (form->row->operation) {
     case GCN_GET_PC:
         return address_after(warp, form);
@@ -217,9 +216,8 @@ static uint64_t consult_wavefront(Warp *warp, const Instruction *instruction)
         disturb(warp->watch);
         return *warp->block->clock;
     case GCN_READ_LANE:
-        return register_row(warp, form->sources[0].index)[lane];
     case GCN_READ_FIRST_LANE:
-        return register_row(warp, form->sources[0].index)[enabled ? simtlab_first(enabled) : 0];
+        return register_row(warp, form->sources[0].index)[lane];
     default:
         register_row(warp, form->result.index)[lane] = (uint32_t)scalar_source(warp, form->sources);
         return 0;

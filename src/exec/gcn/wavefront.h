@@ -45,6 +45,14 @@ static inline uint64_t scalar_source(const Warp *warp, const GcnOperand *source)
     return source->kind == GCN_STATUS ? gcn_scalar(warp, source->index) : source->value;
 }
 
+// Of v_readlane_b32, v_readfirstlane_b32 or v_writelane_b32.
+static inline unsigned chosen_lane(const Warp *warp, const GcnForm *form)
+{
+    if (form->row->operation != GCN_READ_FIRST_LANE)
+        return scalar_source(warp, &form->sources[1]) % GCN_LANES;
+    return gcn_exec_mask(warp) ? simtlab_first(gcn_exec_mask(warp)) : 0;
+}
+
 // After any change to VCC or EXEC.
 static inline void refresh_guards(Warp *warp)
 {

@@ -33,10 +33,10 @@ static inline Piece piece_at(const Warp *warp, Space space, uint64_t address)
 }
 
 // The result has no bytes if there is no shortcut.
-__attribute__((always_inline)) static inline Piece find_spread(const Warp *warp,
-                                                               const Instruction *instruction,
-                                                               SimtlabLanes lanes,
-                                                               Spread *restrict spread)
+__attribute__((always_inline)) static inline Piece spread_lanes(const Warp *warp,
+                                                                const Instruction *instruction,
+                                                                SimtlabLanes lanes,
+                                                                Spread *restrict spread)
 {
     const Operand *base = &instruction->sources[0];
     const u32 *low = source_row(warp, base);
@@ -71,6 +71,17 @@ __attribute__((always_inline)) static inline Piece find_spread(const Warp *warp,
     spread->highest = highest;
     spread->in_order = !out_of_order;
     return wrong || highest > piece.size - bytes ? (Piece){0} : piece;
+}
+
+// A mask of 64 bits is slow to apply to words, so a whole row of that many gets its own loop.
+__attribute__((always_inline)) static inline Piece find_spread(const Warp *warp,
+                                                               const Instruction *instruction,
+                                                               SimtlabLanes lanes,
+                                                               Spread *restrict spread)
+{
+    return ROW_LANES > STRIP_LANES && lanes == WHOLE_ROW
+               ? spread_lanes(warp, instruction, WHOLE_ROW, spread)
+               : spread_lanes(warp, instruction, lanes, spread);
 }
 
 #define GATHER(T)                                                   \
@@ -118,8 +129,30 @@ static inline bool shuffle_words(const uint8_t *from, const Spread *spread, u32 
     }
     return true;
 }
+
+// A row of 64 tends to reach twice as far. This takes each word from the first two vectors of the
+// span or from its last two.
+static inline bool shuffle_more_words(const uint8_t *from, const Spread *spread, u32 *restrict row)
+{
+    const u32 reach = 2 * sizeof(Vector);
+    u32 span = spread->highest - spread->lowest + sizeof(u32);
+    if (ROW_LANES == STRIP_LANES || span < reach || span > 2 * reach)
+        return false;
+    const Vector *first = (const Vector *)(from + spread->lowest);
+    const Vector *last = (const Vector *)(from + spread->lowest + span - reach);
+    for (unsigned i = 0; i < ROW_VECTORS; i++) {
+        Vector offsets = ((const Vector *)spread->offsets)[i] - spread->lowest;
+        Vector is_near = (Vector)(offsets < reach);
+        Vector near = __builtin_shuffle(first[0], first[1], offsets / (u32)sizeof(u32));
+        Vector far =
+            __builtin_shuffle(last[0], last[1], (offsets + reach - span) / (u32)sizeof(u32));
+        ((Vector *)row)[i] = (near & is_near) | (far & ~is_near);
+    }
+    return true;
+}
 #else
 #define shuffle_words(from, spread, row) false
+#define shuffle_more_words(from, spread, row) false
 #endif
 
 static inline void load_row(Type type, const uint8_t *from, const Spread *spread, u32 *restrict row)
@@ -131,7 +164,8 @@ static inline void load_row(Type type, const uint8_t *from, const Spread *spread
         memcpy(&value, from + spread->lowest, sizeof value);
         EACH_LANE (lane)
             row[lane] = value;
-    } else if (TYPE_BITS[type] < 32 || !shuffle_words(from, spread, row)) {
+    } else if (TYPE_BITS[type] < 32 ||
+               !(shuffle_words(from, spread, row) || shuffle_more_words(from, spread, row))) {
         gather(type, from, spread, row);
     }
 }
@@ -185,6 +219,18 @@ static bool whole(Warp *warp, const Instruction *instruction, SimtlabLanes lanes
     return true;
 }
 
+static bool pair(Warp *warp, const Instruction *halves, SimtlabLanes lanes)
+{
+    Spread spread;
+    Piece piece = find_spread(warp, halves, lanes, &spread);
+    s64 distance = halves[1].offset - halves[0].offset;
+    if (!piece.bytes || spread.lowest + distance < 0 ||
+        (u64)(spread.highest + distance) > piece.size - access_bytes(halves))
+        return false;
+    return load(warp, &halves[0], lanes, piece.bytes, &spread) &&
+           load(warp, &halves[1], lanes, piece.bytes + distance, &spread);
+}
+
 static bool survey(Access *access, SimtlabLanes lanes)
 {
     Spread spread;
@@ -236,4 +282,4 @@ static bool transfer(const Access *access, SimtlabLanes lanes)
     return true;
 }
 
-const Shortcuts AT_THIS_LEVEL(shortcuts) = {whole, survey, transfer};
+const Shortcuts AT_THIS_LEVEL(shortcuts) = {whole, pair, survey, transfer};

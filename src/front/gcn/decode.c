@@ -234,6 +234,20 @@ static void add_unwritten_sources(Decoder *decoder)
         add_source(form, decode_operand(decoder, 'm', GCN_VCC));
 }
 
+static bool is_plain(const GcnForm *form, const GcnOperand *operand)
+{
+    return operand->kind && operand->select == GCN_DWORD && !operand->negated &&
+           !operand->absolute && TYPE_BITS[operand->type] != 16 && operand->type != TYPE_F64 &&
+           !gcn_has(form, GCN_FROM_INDEXED | GCN_TO_INDEXED);
+}
+
+static void find_plain_operands(GcnForm *form)
+{
+    for (unsigned i = 0; i < form->source_count; i++)
+        form->sources[i].is_plain = is_plain(form, &form->sources[i]);
+    form->result.is_plain = is_plain(form, &form->result) && !form->clamps && !form->scale;
+}
+
 static ScalarSet scalars_from(unsigned first, unsigned count)
 {
     return (ScalarSet)low_bits(count) << first;
@@ -277,6 +291,7 @@ static void decode_fields(Decoder *decoder)
         decode_scalar(decoder);
     check_operands(decoder);
     add_unwritten_sources(decoder);
+    find_plain_operands(form);
     list_scalars(form);
 }
 

@@ -50,6 +50,14 @@ static GcnKernel describe_kernel(const Header *header)
     };
 }
 
+static unsigned user_registers_enabled(const GcnKernel *kernel)
+{
+    unsigned count = 0;
+    EACH_BIT (value, kernel->start_values & low_bits(GCN_USER_VALUES))
+        count += value == GCN_SCRATCH_BUFFER ? 4 : value < GCN_SCRATCH_SIZE ? 2 : 1;
+    return count;
+}
+
 static bool at_most(uint64_t value, uint64_t most, const char *what, Error *error)
 {
     return value <= most || REFUSE(error, "it asks for %llu %s, and the most is %llu",
@@ -71,6 +79,9 @@ bool gcn_read_header(Arena *arena, const Symbol *image, GcnRoutine *routine, Err
     if (kernel->mode & GCN_ROUNDING)
         return REFUSE(error,
                       "its float_mode rounds other than to nearest, which is not implemented");
+    if (user_registers_enabled(kernel) > kernel->user_registers)
+        return REFUSE(error, "its user_sgpr_count is %u, and what it enables takes %u",
+                      kernel->user_registers, user_registers_enabled(kernel));
     return at_most(header.argument_bytes, LARGEST_PARAMETERS, "bytes of arguments", error) &&
            at_most(kernel->vector_registers, GCN_VECTOR_REGISTERS, "vector registers", error) &&
            at_most(kernel->scalar_registers, GCN_SCALARS, "scalar registers", error) &&

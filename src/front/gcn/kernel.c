@@ -38,6 +38,12 @@ static bool fits_kernel(const GcnKernel *kernel, const GcnForm *form, const char
             return REFUSE(error, "%s needs more than the kernel's %u vector registers", text,
                           kernel->vector_registers);
     }
+    // Hardware allocates them in eights, and gives s0 for any beyond.
+    unsigned allocated = (unsigned)round_up(kernel->scalar_registers, 8);
+    ScalarSet general = (form->reads | form->writes) & (((ScalarSet)1 << GCN_FLAT_SCRATCH) - 1);
+    if (allocated < GCN_FLAT_SCRATCH && general >> allocated)
+        return REFUSE(error, "%s needs more than the kernel's %u scalar registers", text,
+                      kernel->scalar_registers);
     return !form->gds || kernel->gds ||
            REFUSE(error, "%s needs the kernel to have a gds_segment_byte_size", text);
 }

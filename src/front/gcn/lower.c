@@ -88,9 +88,13 @@ static void lower_address(Arena *arena, Instruction *access, const GcnForm *form
                     : form->gds || form->addr64 ? SPACE_GLOBAL
                                                 : SPACE_GENERIC;
     access->source_count = 1;
-    if (form->format == GCN_FLAT || (is_lds && !gcn_has(form, GCN_PAIR))) {
+    // A pair's halves have its offsets, and the first may load over the address.
+    bool is_pair = gcn_has(form, GCN_PAIR);
+    bool needs_copy =
+        is_pair && (unsigned)(address->index - form->result.index) < form->result.words;
+    if (form->format == GCN_FLAT || (is_lds && !needs_copy)) {
         access->sources[0] = whole(address);
-        access->offset = form->immediate;
+        access->offset = is_pair ? 0 : form->immediate;
         return;
     }
     access->sources[0] = WORKED_OUT;
@@ -113,7 +117,10 @@ static void lower_access(Arena *arena, Instruction *access, const GcnForm *form)
     access->guard = predicate(GCN_ENABLED, false);
     add_elements(access->results, &access->result_count, &form->result, wide);
     add_elements(access->sources, &access->source_count, &form->sources[GCN_DATA], wide);
-    add_elements(access->sources, &access->source_count, &form->sources[GCN_SECOND_DATA], wide);
+    // A pair whose offsets are the same writes only its first value.
+    bool repeats = gcn_has(form, GCN_PAIR) && form->immediate >> 8 == (form->immediate & 0xff);
+    add_elements(access->sources, &access->source_count,
+                 &form->sources[repeats ? GCN_DATA : GCN_SECOND_DATA], wide);
     if (access->op == OP_CAS && form->format != GCN_DS) { // the new value came first
         Operand value = access->sources[1];
         access->sources[1] = access->sources[2];

@@ -35,9 +35,9 @@ static inline u32 is_in_class(f64 value, bool is_quiet, f64 smallest_normal, u32
     return classes >> (value != value ? is_quiet : class) & 1;
 }
 
-#define COMPARE(T) TEST(compare_##T, T, T, meets(in->condition, a<b, a == b, a> b))
-
 // clang-format off
+#define COMPARE(T) TEST(compare_##T, T, T, meets(in->condition, a < b, a == b, a > b))
+
 COMPARE(s32)
 COMPARE(u32)
 COMPARE(s64)

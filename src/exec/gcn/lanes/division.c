@@ -45,15 +45,6 @@ static inline f64 scale(const Format *format, f64 value, f64 denominator, f64 nu
     return exponent_in(format, numerator) <= format->fraction_bits ? value * format->scale : value;
 }
 
-OPERATION(div_scale_f32){
-    EACH_INPUT(f32, f32, f32,
-               put_f32(out, lane, (f32)scale(&SINGLE, a, b, c, &out[MASK_AT + lane])))}
-
-OPERATION(div_scale_f64)
-{
-    EACH_INPUT(f64, f64, f64, put_f64(out, lane, scale(&DOUBLE, a, b, c, &out[MASK_AT + lane])))
-}
-
 // These undo the scaling, and round only once. The estimate `c` says which way it went.
 static inline f32 rescale_single(f32 a, f32 b, f32 c)
 {
@@ -89,6 +80,8 @@ static inline f64 fix_up(const Format *format, f64 quotient, f64 denominator, f6
 }
 
 // clang-format off
+ALIKE(div_scale_f32, f32, scale(&SINGLE, a, b, c, &out[MASK_AT + lane]))
+ALIKE(div_scale_f64, f64, scale(&DOUBLE, a, b, c, &out[MASK_AT + lane]))
 ALIKE(div_fmas_f32, f32, in->rows[3][lane] ? rescale_single(a, b, c) : fmaf(a, b, c))
 ALIKE(div_fmas_f64, f64, in->rows[3][lane] ? rescale_double(a, b, c) : fma(a, b, c))
 ALIKE(div_fixup_f32, f32, fix_up(&SINGLE, a, b, c))

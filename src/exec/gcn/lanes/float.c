@@ -57,10 +57,22 @@ static inline f64 mantissa_of(f64 value)
     return frexp(value, &exponent);
 }
 
-// The angle is in turns. Beyond 256 of them it counts as none.
-static inline f64 radians(f64 turns)
+// Angles are in turns. Beyond 256 of them, one counts as none.
+static inline f64 within_half_turn(f64 turns)
 {
-    return 2 * M_PI * (isfinite(turns) && fabs(turns) > 256 ? 0 : turns - rint(turns));
+    return isfinite(turns) && fabs(turns) > 256 ? 0 : turns == 0 ? turns : turns - rint(turns);
+}
+
+// Both are folded into a quarter of a turn first, which makes their zeros exact.
+static inline f64 sine(f64 turns)
+{
+    f64 angle = within_half_turn(turns);
+    return sin(2 * M_PI * (fabs(angle) > 0.25 ? copysign(0.5, angle) - angle : angle));
+}
+
+static inline f64 cosine(f64 turns)
+{
+    return sin(2 * M_PI * (0.25 - fabs(within_half_turn(turns))));
 }
 
 static inline f64 flushed_half(f64 value)
@@ -113,8 +125,8 @@ ALIKE(log_f32, f32, log2((f64)a))
 ALIKE(rcp_f32, f32, 1 / a)
 ALIKE(rsq_f32, f32, 1 / sqrt((f64)a))
 ALIKE(sqrt_f32, f32, sqrtf(a))
-ALIKE(sin_f32, f32, sin(radians(a)))
-ALIKE(cos_f32, f32, cos(radians(a)))
+ALIKE(sin_f32, f32, sine(a))
+ALIKE(cos_f32, f32, cosine(a))
 
 ALIKE(add_f64, f64, a + b)
 ALIKE(sub_f64, f64, a - b)
@@ -135,8 +147,8 @@ ALIKE(log_f64, f64, log2(a))
 ALIKE(rcp_f64, f64, 1 / a)
 ALIKE(rsq_f64, f64, 1 / sqrt(a))
 ALIKE(sqrt_f64, f64, sqrt(a))
-ALIKE(sin_f64, f64, sin(radians(a)))
-ALIKE(cos_f64, f64, cos(radians(a)))
+ALIKE(sin_f64, f64, sine(a))
+ALIKE(cos_f64, f64, cosine(a))
 
 ALIKE(mad_f16, f64, flushed_half(a * b) + c)
 ALIKE(fract_f16, f64, fraction(a, 1 - 0x1p-11))

@@ -72,23 +72,27 @@ OPERATION(sub)
     })
 }
 
-// The mask is bit 64 of the sum.
-OPERATION(mad_u64){EACH_INPUT(u32, u32, u64,
-                              {
-                                  u64 sum = (u64)a * b + c;
-                                  put_u64(out, lane, sum);
-                                  out[MASK_AT + lane] = sum < c;
-                              })}
-
-OPERATION(mad_i64){EACH_INPUT(s32, s32, u64,
-                              {
-                                  u64 product = (u64)((s64)a * b);
-                                  u64 sum = product + c;
-                                  put_u64(out, lane, sum);
-                                  out[MASK_AT + lane] = (u32)((product ^ c) >> 63) ^ (sum < c);
-                              })}
-
 // clang-format off
+// The mask is bit 64 of the sum.
+OPERATION(mad_u64)
+{
+    EACH_INPUT(u32, u32, u64, {
+        u64 sum = (u64)a * b + c;
+        put_u64(out, lane, sum);
+        out[MASK_AT + lane] = sum < c;
+    })
+}
+
+OPERATION(mad_i64)
+{
+    EACH_INPUT(s32, s32, u64, {
+        u64 product = (u64)((s64)a * b);
+        u64 sum = product + c;
+        put_u64(out, lane, sum);
+        out[MASK_AT + lane] = (u32)((product ^ c) >> 63) ^ (sum < c);
+    })
+}
+
 ALIKE(move, u32, a)
 ALIKE(select, u32, c ? b : a)
 ALIKE(add_u16, u32, LESSER(a + b, UINT16_MAX | ((u32)in->clamps - 1)))

@@ -1,270 +1,54 @@
-// What all vector arithmetic shares: reading sources through their selects and modifiers,
-// denormals, and writing results under EXEC. Each step is a loop over whole rows, from one buffer
-// to another.
-#include "exec/gcn/lanes/operations.h"
-#include "exec/half_bits.h"
-#include "exec/small_floats.h"
+// What all vector arithmetic shares: reading sources, and writing results under EXEC.
+#include "exec/gcn/lanes/rows.h"
 
 static Operation *const OPERATIONS[] = {
 #define VECTOR(name, gcn1, gcn3, signature, handler, ...) AT_THIS_LEVEL(gcn_##handler),
 #include "ir/gcn_vector.def"
 };
 
-typedef struct {
-    _Alignas(HOST_LINE) u32 spread[2 * ROW_LANES];
-    u32 selected[ROW_LANES], adjusted[2 * ROW_LANES];
-} Room;
-
-// A mask is taken 32 lanes at a time, so that its loops are as wide as the others.
-#define EIGHT_BITS(n) \
-    1U << (n), 2U << (n), 4U << (n), 8U << (n), 16U << (n), 32U << (n), 64U << (n), 128U << (n)
-static const u32 BIT_IN_HALF[STRIP_LANES] = {EIGHT_BITS(0), EIGHT_BITS(8), EIGHT_BITS(16),
-                                             EIGHT_BITS(24)};
-
-#define EACH_HALF(half, i)                  \
-    for (size_t half = 0; half < 2; half++) \
-        for (size_t i = 0; i < STRIP_LANES; i++)
-
-static void spread_mask(u32 *restrict row, SimtlabLanes mask)
-{
-    EACH_HALF (half, i)
-        row[half * STRIP_LANES + i] = ((u32)(mask >> 32 * half) & BIT_IN_HALF[i]) != 0;
-}
-
-static SimtlabLanes gather_mask(const u32 *restrict row)
-{
-    u32 low = 0;
-    u32 high = 0;
-    for (size_t i = 0; i < STRIP_LANES; i++) {
-        low |= -row[i] & BIT_IN_HALF[i];
-        high |= -row[STRIP_LANES + i] & BIT_IN_HALF[i];
-    }
-    return low | (u64)high << 32;
-}
-
-static void write_enabled(u32 *restrict row, const u32 *restrict values, SimtlabLanes lanes)
-{
-    if (lanes == ALL_TRUE) {
-        copy_row(row, values);
-        return;
-    }
-    EACH_HALF (half, i) {
-        size_t lane = half * STRIP_LANES + i;
-        row[lane] = bits_if((u32)(lanes >> 32 * half) & BIT_IN_HALF[i], values[lane], row[lane]);
-    }
-}
-
-static void spread_word(u32 *restrict row, u32 word)
+static inline const u32 *flush_singles(u32 *restrict to, const u32 *restrict from)
 {
     EACH_LANE (lane)
-        row[lane] = word;
-}
-
-static unsigned select_width(GcnSelect select)
-{
-    return select == GCN_DWORD ? 32 : select >= GCN_WORD_0 ? 16 : 8;
-}
-
-static unsigned select_shift(GcnSelect select)
-{
-    return select == GCN_DWORD ? 0 : select >= GCN_WORD_0 ? 16 * (select - GCN_WORD_0) : 8 * select;
-}
-
-static const u32 *select_part(u32 *restrict to, const u32 *restrict from, GcnSelect select,
-                              bool extends)
-{
-    unsigned shift = select_shift(select);
-    u32 mask = (u32)low_bits(select_width(select));
-    u32 sign = extends ? mask / 2 + 1 : 0;
-    EACH_LANE (lane)
-        to[lane] = ((from[lane] >> shift & mask) ^ sign) - sign;
+        to[lane] = flushed_single(from[lane]);
     return to;
 }
 
-// `side` is 1 for an input and 2 for a result.
-static bool flushes(const GcnForm *form, u32 mode, Type type, unsigned side)
+static inline const u32 *read_plain(const Warp *warp, const GcnOperand *source, bool flush,
+                                    u32 *restrict room)
 {
-    u32 allowing = side * (type == TYPE_F32 ? GCN_SINGLE_DENORMALS : GCN_OTHER_DENORMALS);
-    return gcn_has(form, GCN_FLUSHES) || !(gcn_has(form, GCN_KEEPS) || mode & allowing);
-}
-
-// What modifiers and flushing do to the word that has a float's sign and exponent.
-typedef struct {
-    u32 sign, cleared, flipped, floor;
-} Adjustment;
-
-static Adjustment adjustment_of(const GcnOperand *operand, bool flush)
-{
-    u32 sign = operand->type == TYPE_F16 ? HALF_SIGN : FLOAT_SIGN;
-    u32 smallest_normal = operand->type == TYPE_F16   ? HALF_SMALLEST_NORMAL
-                          : operand->type == TYPE_F32 ? SMALLEST_NORMAL
-                                                      : 1U << (DOUBLE_FRACTION_BITS - 32);
-    return (Adjustment){sign, operand->absolute ? sign : 0, operand->negated ? sign : 0,
-                        flush ? smallest_normal : 0};
-}
-
-static inline bool is_flushed(Adjustment how, u32 word)
-{
-    return (s32)(word & (how.sign - 1)) < (s32)how.floor;
-}
-
-static inline u32 adjust(Adjustment how, u32 word)
-{
-    return (bits_if(is_flushed(how, word), word & how.sign, word) & ~how.cleared) ^ how.flipped;
-}
-
-static const u32 *adjust_singles(u32 *restrict to, const u32 *restrict from, Adjustment how)
-{
-    EACH_LANE (lane)
-        to[lane] = adjust(how, from[lane]);
-    return to;
-}
-
-static const u32 *adjust_doubles(u32 *restrict to, const u32 *restrict from, Adjustment how)
-{
-    EACH_LANE (lane) {
-        to[lane] = bits_if(is_flushed(how, from[ROW_LANES + lane]), 0, from[lane]);
-        to[ROW_LANES + lane] = adjust(how, from[ROW_LANES + lane]);
+    flush &= source->type == TYPE_F32;
+    if (source->kind == GCN_VECTOR) {
+        const u32 *rows = register_row(warp, source->index);
+        return flush ? flush_singles(room, rows) : rows;
     }
-    return to;
-}
-
-// A half has no bits in a double's lower word. Going by bits keeps a signalling NaN.
-static const u32 *widen_halves(u32 *restrict to, const u32 *restrict from, Adjustment how)
-{
-    const u32 rebias = (DOUBLE_BIAS - 127) << 20;
-    EACH_LANE (lane) {
-        u32 single = float_bits(half_to_float(adjust(how, from[lane])));
-        u32 size = single & ~FLOAT_SIGN;
-        u32 high = (size >> 3) + bits_if(size, rebias, 0) + bits_if(size >= 0x7f800000, rebias, 0);
-        to[lane] = 0;
-        to[ROW_LANES + lane] = high | (single & FLOAT_SIGN);
-    }
-    return to;
-}
-
-// Beyond the registers, an indexed read gives v0 and a write does nothing.
-static u64 indexed(const Warp *warp, const GcnOperand *operand, bool is_indexed)
-{
-    return operand->index + (u64)(is_indexed ? wavefront_of(warp)->scalars[GCN_M0] : 0);
-}
-
-static const u32 *raw_rows(const Warp *warp, const GcnForm *form, const GcnOperand *source,
-                           u32 *restrict room)
-{
-    if (source->kind == GCN_VECTOR && gcn_has(form, GCN_FROM_INDEXED)) {
-        u64 index = indexed(warp, source, true);
-        return register_row(warp, index < warp->grid->launch.program->registers ? index : 0);
-    }
-    if (source->kind == GCN_VECTOR)
-        return register_row(warp, source->index);
     u64 value = scalar_source(warp, source);
-    if (source->type == TYPE_PRED) {
-        spread_mask(room, value);
-        return room;
-    }
-    spread_word(room, (u32)value);
-    if (source->words == 2)
-        spread_word(room + ROW_LANES, (u32)(value >> 32));
-    return room;
+    return spread_source(room, source, flush ? flushed_single((u32)value) : value);
 }
 
-static const u32 *read_source(const Warp *warp, const GcnForm *form, const GcnOperand *source,
-                              Room *room)
+static inline void finish_singles(u32 *restrict to, const u32 *restrict from, bool flush)
 {
-    const u32 *rows = raw_rows(warp, form, source, room->spread);
-    if (source->select != GCN_DWORD)
-        rows = select_part(room->selected, rows, source->select, source->extends);
-    Type type = source->type;
-    if (type == TYPE_U16 || type == TYPE_S16)
-        return select_part(room->adjusted, rows, GCN_WORD_0, type == TYPE_S16);
-    if (type < TYPE_F32)
-        return rows;
-    Adjustment how = adjustment_of(source, flushes(form, wavefront_of(warp)->mode, type, 1));
-    if (type == TYPE_F16)
-        return widen_halves(room->adjusted, rows, how);
-    if (!(how.cleared | how.flipped | how.floor))
-        return rows;
-    return type == TYPE_F32 ? adjust_singles(room->adjusted, rows, how)
-                            : adjust_doubles(room->adjusted, rows, how);
-}
-
-// Scaling is ignored where IEEE or denormal results are asked for. It makes a zero positive.
-static void apply_output_modifiers(u32 *restrict rows, const GcnForm *form, u32 mode)
-{
-    static const double SCALES[] = {1, 2, 4, 0.5};
-    bool is_single = form->result.type == TYPE_F32;
-    u32 denormals = 2 * (is_single ? GCN_SINGLE_DENORMALS : GCN_OTHER_DENORMALS);
-    bool scales = form->scale && !(mode & (GCN_IEEE | denormals));
-    EACH_LANE (lane) {
-        double value = is_single ? get_f32(rows, lane) : get_f64(rows, lane);
-        value = scales ? value * SCALES[form->scale] + 0 : value;
-        value = form->clamps && (value == value || mode & GCN_CLAMPS_NAN) ? saturate(value) : value;
-        if (is_single)
-            put_f32(rows, lane, (f32)value);
-        else
-            put_f64(rows, lane, value);
-    }
-}
-
-// Hosts differ in which NaN they give, so every result that is one becomes the default.
-static const u32 *finish_floats(u32 *restrict to, const u32 *restrict from, Type type,
-                                Adjustment how)
-{
-    if (type == TYPE_F32) {
+    if (flush)
         EACH_LANE (lane)
-            to[lane] = bits_if((s32)(from[lane] & ~FLOAT_SIGN) > 0x7f800000, 0x7fc00000,
-                               adjust(how, from[lane]));
-    } else if (type == TYPE_F64) {
-        EACH_LANE (lane) {
-            u32 high = from[ROW_LANES + lane];
-            bool is_nan = (s32)((high & ~FLOAT_SIGN) | (from[lane] != 0)) > 0x7ff00000;
-            to[lane] = bits_if(is_nan | is_flushed(how, high), 0, from[lane]);
-            to[ROW_LANES + lane] = bits_if(is_nan, 0x7ff80000, adjust(how, high));
-        }
-    } else {
-        EACH_LANE (lane) {
-            u32 half = round_small(small_format(TYPE_F16), get_f64(from, lane));
-            to[lane] = bits_if(half == HALF_SIGN - 1, 0x7e00, adjust(how, half));
-        }
-    }
-    return to;
+            to[lane] = settled_single(flushed_single(from[lane]));
+    else
+        EACH_LANE (lane)
+            to[lane] = settled_single(from[lane]);
 }
 
-static const u32 *place_part(u32 *restrict to, const u32 *restrict from, const u32 *restrict old,
-                             const GcnForm *form)
+static inline void write_plain(Warp *warp, const GcnForm *form, const u32 *out, SimtlabLanes lanes,
+                               u32 *restrict room)
 {
-    unsigned shift = select_shift(form->result.select);
-    u32 mask = (u32)low_bits(select_width(form->result.select));
-    u32 sign = form->unused == GCN_SIGN_EXTEND ? mask / 2 + 1 : 0;
-    u32 kept = form->unused == GCN_PRESERVE ? ~(mask << shift) : 0;
-    EACH_LANE (lane)
-        to[lane] = (((from[lane] & mask) ^ sign) - sign) << shift | (old[lane] & kept);
-    return to;
-}
-
-static void write_result(Warp *warp, const GcnForm *form, u32 *out, SimtlabLanes lanes, Room *room)
-{
-    const GcnOperand *result = &form->result;
-    u64 index = indexed(warp, result, gcn_has(form, GCN_TO_INDEXED));
-    if (index != result->index && index >= warp->grid->launch.program->registers)
+    u32 *row = register_row(warp, form->result.index);
+    if (form->result.type == TYPE_F32) {
+        bool flush = flushes(form, wavefront_of(warp)->mode, TYPE_F32, RESULTS);
+        finish_singles(lanes == ALL_TRUE ? row : room, out, flush);
+        if (lanes != ALL_TRUE)
+            write_enabled(row, room, lanes);
         return;
-    u32 mode = wavefront_of(warp)->mode;
-    u32 *row = register_row(warp, index);
-    const u32 *rows = out;
-    Type type = result->type;
-    if (type >= TYPE_F32 && (form->clamps || form->scale))
-        apply_output_modifiers(out, form, mode);
-    if (type >= TYPE_F32)
-        rows = finish_floats(room->adjusted, rows, type,
-                             adjustment_of(result, flushes(form, mode, type, 2)));
-    else if (type == TYPE_U16 || type == TYPE_S16)
-        rows = select_part(room->adjusted, rows, GCN_WORD_0, false);
-    if (result->select != GCN_DWORD)
-        rows = place_part(room->selected, rows, row, form);
-    write_enabled(row, rows, lanes);
-    if (result->words == 2)
-        write_enabled(row + ROW_LANES, rows + ROW_LANES, lanes);
+    }
+    write_enabled(row, out, lanes);
+    if (form->result.words == 2)
+        write_enabled(row + ROW_LANES, out + ROW_LANES, lanes);
 }
 
 // A lane that is not enabled has a zero in a mask, so this runs even when none is.
@@ -273,19 +57,31 @@ HANDLER(gcn_vector)
 {
     const GcnForm *form = instruction->gcn;
     const u32 *zeros = warp->grid->constants;
+    u32 mode = wavefront_of(warp)->mode;
+    bool flush = flushes(form, mode, TYPE_F32, INPUTS);
     Room rooms[COUNT_OF(form->sources)];
-    Inputs in = {{zeros, zeros, zeros, zeros},
-                 form->condition,
-                 form->clamps,
-                 wavefront_of(warp)->mode & GCN_IEEE};
-    unsigned swap = gcn_has(form, GCN_REVERSED);
-    for (unsigned i = 0; i < form->source_count; i++)
-        in.rows[i < 2 ? i ^ swap : i] = read_source(warp, form, &form->sources[i], &rooms[i]);
+    Inputs in = {{zeros, zeros, zeros, zeros}, form->condition, form->clamps, mode & GCN_IEEE};
+#pragma GCC unroll 4 // each source's branches are then predicted apart
+    for (unsigned i = 0; i < COUNT_OF(form->sources); i++) {
+        const GcnOperand *source = &form->sources[i];
+        if (i == form->source_count)
+            break;
+        in.rows[i] = source->is_plain
+                         ? read_plain(warp, source, flush, rooms[i].spread)
+                         : AT_THIS_LEVEL(gcn_read_source)(warp, form, source, &rooms[i]);
+    }
+    if (gcn_has(form, GCN_REVERSED)) {
+        const u32 *first = in.rows[0];
+        in.rows[0] = in.rows[1];
+        in.rows[1] = first;
+    }
 
     _Alignas(HOST_LINE) u32 out[MASK_AT + ROW_LANES];
     OPERATIONS[form->row_number](out, &in);
-    if (form->result.kind)
-        write_result(warp, form, out, lanes, rooms);
+    if (form->result.is_plain)
+        write_plain(warp, form, out, lanes, rooms->spread);
+    else if (form->result.kind)
+        AT_THIS_LEVEL(gcn_write_result)(warp, form, out, lanes, rooms);
     if (!form->mask.kind)
         return;
     SimtlabLanes mask = gather_mask(out + MASK_AT) & lanes;
