@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "check_rig.h"
+#include "exec/cpu.h"
 #include "exec/floats.h"
 #include "gcn_rig.h"
 
@@ -89,6 +90,61 @@ Test(gcn, lds_pairs_cross_a_barrier_and_conflict_twice)
             EXPECT_EQ(rig->words[i], (2 * ((i ^ 64) / 2) + 64) * (i % 2 ? 4 : 1));
         if (mode == 0)
             EXPECT_EQ(counted(rig, "shared.bank_conflicts"), 2 * 2 * 2);
+    }
+}
+
+// Word i of the LDS holds i.
+Test(gcn, an_lds_pair_has_its_offsets_in_any_order_and_writes_once_if_they_are_equal)
+{
+    for (unsigned mode = 0; mode < COUNT_OF(MODES); mode++) {
+        Rig *rig = gcn_rig(GCN3, MODES[mode]);
+        rig->tuning = LDS;
+        run_gcn(rig, 1, 128,
+                "ds_write2_b32 v1, v0, v1; s_waitcnt 0; s_barrier; v_and_b32 v2, 0xf8, v1;"
+                "ds_read2_b64 v[2:5], v2 offset0:9 offset1:2; s_waitcnt 0;"
+                "v_mad_u32_u24 v2, v3, 64, v4;" STORE("v2"));
+        for (unsigned i = 0; i < 128; i++)
+            EXPECT_EQ(rig->words[i], 64 * ((i & 62) + 19) + (i & 62) + 4);
+    }
+}
+
+// The host has a different way for each reach.
+Test(gcn, lanes_gather_words_from_a_span_of_any_length_at_each_cpu_level)
+{
+    enum { SPANS = 70 };
+    Bytes object = assemble_gcn(
+        gcn_rig(GCN1, ""), "v_mul_u32_u24 v2, s6, v0;"
+                           "v_lshrrev_b32 v2, 6, v2; v_lshlrev_b32 v2, 2, v2; v_mov_b32 v3, 0;"
+                           "buffer_load_dword v2, v[2:3], s[8:11], 0 addr64; s_lshl_b32 s12, s6, 8;"
+                           "s_waitcnt 0; buffer_store_dword v2, v1, s[8:11], s12 offen offset:512");
+    for (CpuLevel level = CPU_BASELINE; level < CPU_LEVELS && cpu_supports(level); level++) {
+        Rig *rig = gcn_rig(GCN1, TEXT("sim.functional=true sim.cpu=%s", cpu_name(level)));
+        for (unsigned i = 0; i < SPANS; i++)
+            rig->words[i] = 100 + i;
+        cr_assert(try_object(rig, SPANS, 64, object), "%s", rig->error.message);
+        for (unsigned i = 0; i < 64 * SPANS; i++)
+            EXPECT_EQ(rig->words[128 + i], 100 + i / 64 * (i % 64) / 64);
+    }
+}
+
+Test(gcn, an_lds_vector_is_aligned_as_a_whole_and_both_of_a_pair_are_in_bounds)
+{
+    static const struct {
+        const char *body, *words;
+        ErrorKind kind;
+    } CASES[] = {
+        {"ds_read_b64 v[2:3], v1", "0x4: ds_read_b64 v[2:3], v1 needs a multiple of 8",
+         ERROR_MISALIGNED},
+        {"ds_write2_b64 v1, v[2:3], v[4:5] offset1:1", "needs a multiple of 8", ERROR_MISALIGNED},
+        {"v_mov_b32 v2, 4; ds_read_b96 v[2:4], v2 offset:4", "multiple of 16", ERROR_MISALIGNED},
+        {"ds_read2st64_b32 v[2:3], v1 offset1:16", "shared read of 4 bytes at 0x1000",
+         ERROR_ADDRESS},
+    };
+    for (unsigned i = 0; i < 2 * COUNT_OF(CASES); i++) {
+        Rig *rig = gcn_rig(GCN3, MODES[i % 2]);
+        rig->tuning = LDS;
+        cr_expect(!try_gcn(rig, 1, 64, CASES[i / 2].body));
+        expect_error(rig, CASES[i / 2].kind, CASES[i / 2].words);
     }
 }
 
@@ -198,4 +254,35 @@ Test(gcn, the_checker_sees_each_part_of_an_access_and_only_the_chosen_value)
                          "v_cndmask_b32 v2, v2, v0, vcc;" STORE("v2");
     EXPECT_EQ(findings_in(TEXT(choice, -1)), 0);
     EXPECT_EQ(findings_in(TEXT(choice, 0)), 1);
+}
+
+// Only lanes 0 to 31 of v2 are defined, and so only the lower half of VCC.
+Test(gcn, the_checker_follows_a_value_through_masks_and_scalars)
+{
+    static const struct {
+        const char *use;
+        size_t findings;
+    } CASES[] = {
+        {"s_and_saveexec_b64 s[12:13], vcc", 1},
+        {"s_and_b64 vcc, vcc, 63; s_and_saveexec_b64 s[12:13], vcc", 0},
+        {"s_or_b32 vcc_hi, vcc_hi, -1; s_cbranch_vccz 0", 0},
+        {"s_andn2_b64 vcc, -1, vcc; s_cbranch_vccz 0", 1},
+        {"v_cmp_eq_u32 vcc, 0, v0; s_cbranch_vccz 0", 0},
+        {"v_cmpx_eq_u32 vcc, 0, v2", 1},
+        {"v_cndmask_b32 v3, 0, v0, vcc;" STORE("v3"), 1},
+        {"v_cndmask_b32 v3, 0, v0, vcc; s_mov_b32 exec_hi, 0;" STORE("v3"), 0},
+        {"v_readlane_b32 s12, v2, 40; s_cmp_eq_u32 s12, 0; s_cbranch_scc0 0", 1},
+        {"v_readlane_b32 s12, v2, 40; s_cmp_eq_u32 s12, 0; s_cmp_eq_u32 s6, 0; s_cbranch_scc0 0",
+         0},
+        {"v_readfirstlane_b32 s12, v2; s_cmp_eq_u32 s12, 0; s_cbranch_scc0 0", 0},
+        {"v_readlane_b32 s12, v2, 40; s_and_b32 s12, s12, 4; s_load_dword s13, s[8:9], s12", 1},
+        {"v_readlane_b32 s12, v2, 40; v_writelane_b32 v0, s12, 3;" STORE("v0"), 1},
+        {"s_load_dwordx2 vcc, s[4:5], 0; s_waitcnt 0; s_cbranch_vccz 0", 0},
+    };
+    for (unsigned i = 0; i < COUNT_OF(CASES); i++) {
+        const char *body = TEXT("s_mov_b32 exec_hi, 0; ds_write_b32 v1, v0; s_mov_b32 exec_hi, -1;"
+                                "ds_read_b32 v2, v1; s_waitcnt 0; v_cmp_eq_u32 vcc, 0, v2; %s",
+                                CASES[i].use);
+        cr_expect(findings_in(body) == CASES[i].findings, "%s", CASES[i].use);
+    }
 }

@@ -78,6 +78,8 @@ static void issuing(Warp *warp, const Instruction *instruction, SimtlabLanes lan
     OpClass class = class_of(instruction);
     if (instruction->gcn)
         check_waits(own, instruction);
+    if (own->undefined_count && instruction->gcn)
+        check_scalar_uses(own, instruction);
     if (own->undefined_count)
         expect_defined(own, instruction, &instruction->guard, lanes, "decides a branch");
     if (!active)

@@ -83,6 +83,7 @@ typedef struct {
 
 typedef struct CheckedBlock CheckedBlock;
 typedef struct Outstanding Outstanding;
+typedef struct ScalarDoubts ScalarDoubts;
 
 typedef struct {
     Warp *warp;
@@ -101,7 +102,8 @@ typedef struct {
     // Predicates come first, then registers.
     SimtlabLanes *undefined;
     Source **sources;
-    unsigned undefined_count; // of those with any such lane
+    ScalarDoubts *scalar_doubts;
+    unsigned undefined_count; // of those with any such lane, and of such scalars
     uint64_t *local_written;  // a bit for each byte of each lane
     Source *in_local;         // the last undefined value that each lane stored there
 } CheckedWarp;
@@ -281,6 +283,18 @@ void expect_defined(CheckedWarp *warp, const Instruction *instruction, const Ope
                     SimtlabLanes lanes, const char *use);
 void report_undefined(CheckedWarp *warp, unsigned lane, const Instruction *user, Source source,
                       const char *use);
+
+// scalars.c, for GCN. Each is called before the instruction runs.
+void forget_scalars(CheckedWarp *warp);
+void follow_scalars(CheckedWarp *warp, const Instruction *instruction);
+// For vector arithmetic: the lanes that its scalar sources make undefined, each with its source;
+// and what becomes of its mask.
+SimtlabLanes undefined_by_scalars(const CheckedWarp *warp, const Instruction *instruction,
+                                  SimtlabLanes lanes, Source *sources);
+void follow_mask(CheckedWarp *warp, const Instruction *instruction, SimtlabLanes undefined,
+                 const Source *sources);
+// For jumps and accesses. What they write to scalar registers is defined.
+void check_scalar_uses(CheckedWarp *warp, const Instruction *instruction);
 
 // divergence.c
 void check_meeting(Warp *warp, SimtlabLanes lanes);

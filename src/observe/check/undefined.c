@@ -62,6 +62,7 @@ void forget_undefined(CheckedWarp *warp)
         return;
     memset(warp->undefined, 0, SIMTLAB_REGISTERS * sizeof *warp->undefined);
     memset(warp->in_local, 0, warp->warp->grid->width * sizeof *warp->in_local);
+    forget_scalars(warp);
     warp->undefined_count = 0;
 }
 
@@ -102,8 +103,13 @@ static bool only_moves(const Instruction *instruction)
 
 void follow_values(CheckedWarp *warp, const Instruction *instruction, SimtlabLanes lanes)
 {
+    const GcnForm *form = instruction->gcn;
+    if (form && form->row->family == GCN_SCALAR_ROW) {
+        follow_scalars(warp, instruction);
+        return;
+    }
     Source sources[SIMTLAB_MAX_LANES];
-    SimtlabLanes undefined = 0;
+    SimtlabLanes undefined = form ? undefined_by_scalars(warp, instruction, lanes, sources) : 0;
     for (unsigned i = 0; i <= instruction->source_count; i++) {
         const Operand *source =
             i < instruction->source_count ? &instruction->sources[i] : &instruction->guard;
@@ -119,6 +125,8 @@ void follow_values(CheckedWarp *warp, const Instruction *instruction, SimtlabLan
     }
     for (unsigned i = 0; i < instruction->source_count && undefined; i++)
         undefined &= ~decided_by(warp, instruction, &instruction->sources[i], undefined);
+    if (form)
+        follow_mask(warp, instruction, undefined, sources);
     define_results(warp, instruction, lanes);
     for (unsigned i = 0; i < instruction->result_count; i++)
         EACH_BIT (lane, undefined)
