@@ -22,6 +22,7 @@ int simtlab_cuda_error(ErrorKind kind)
         [ERROR_MODEL] = cudaErrorUnknown,
         [ERROR_CYCLE_LIMIT] = cudaErrorLaunchTimeout,
         [ERROR_INTERRUPTED] = cudaErrorLaunchFailure,
+        [ERROR_NO_MEMORY] = cudaErrorMemoryAllocation,
     };
     return (int)CODES[kind];
 }

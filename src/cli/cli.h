@@ -131,7 +131,6 @@ void visit_kernels(const Options *options, const Config *config, const char *pat
 void parse_extent(Arena *arena, const char *option, const char *text, unsigned extent[3]);
 DeviceModule *load_ptx_file(Arena *arena, Device *device, const char *path);
 DeviceModule *load_object_file(Arena *arena, Device *device, const char *path);
-bool kernel_matches(Arena *arena, const Function *function, const char *name);
 // The kernel that --kernel names, or the only one.
 const char *choose_kernel(Arena *arena, const Module *module, const char *path, const char *name);
 // Launches one kernel of a PTX file through the runner. Returns the exit status.

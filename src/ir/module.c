@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 Module *module_create(Arena *arena)
 {
     Module *module = NEW(arena, Module);
@@ -14,6 +16,41 @@ Module *module_create(Arena *arena)
 Symbol *module_find(const Module *module, const char *name)
 {
     return names_find(module->definitions, name, strlen(name));
+}
+
+bool kernel_matches(Arena *arena, const Function *function, const char *name)
+{
+    const char *mangled = function->symbol->name;
+    return function->is_kernel && function->symbol->definition == function->symbol &&
+           (!name || strcmp(mangled, name) == 0 ||
+            strcmp(demangle(arena, mangled, false), name) == 0 ||
+            strcmp(demangle(arena, mangled, true), name) == 0);
+}
+
+const char *module_choose_kernel(Arena *arena, const Module *module, const char *file,
+                                 const char *name, const char *how, Error *error)
+{
+    const char *chosen = NULL;
+    unsigned matches = 0;
+    Error known = {0};
+    EACH (entry, module->functions) {
+        const char *mangled = (*entry)->symbol->name;
+        if (kernel_matches(arena, *entry, NULL))
+            error_append(&known, "\n  %s", demangle(arena, mangled, true));
+        if (kernel_matches(arena, *entry, name) && matches++ == 0)
+            chosen = mangled;
+    }
+    if (matches == 1)
+        return chosen;
+    if (!*known.message)
+        error_set(error, ERROR_REFUSED, "%s has no kernels", file);
+    else if (matches == 0)
+        error_set(error, ERROR_REFUSED, "%s has no kernel '%s'. It has:%s", file, name,
+                  known.message);
+    else
+        error_set(error, ERROR_REFUSED, "choose one kernel of %s %s. It has:%s", file, how,
+                  known.message);
+    return NULL;
 }
 
 // An extern shared array that nothing defines is the launch's dynamic shared memory.

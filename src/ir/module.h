@@ -95,6 +95,11 @@ Module *module_create(Arena *arena);
 bool module_link(Module *module, Error *error);
 // A defined symbol, or NULL. A name that several files keep to themselves finds the first.
 Symbol *module_find(const Module *module, const char *name);
+// Whether it is a kernel of this name, mangled or not, with or without parameters. NULL is any.
+bool kernel_matches(Arena *arena, const Function *function, const char *name);
+// The mangled name of the only kernel that matches, or NULL. `how` tells the user how to choose.
+const char *module_choose_kernel(Arena *arena, const Module *module, const char *file,
+                                 const char *name, const char *how, Error *error);
 
 // These need a linked module. The first comes before any look at a function's code, and the second
 // before any at `address_taken`.

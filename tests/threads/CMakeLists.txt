@@ -1,7 +1,8 @@
 # All that a build with ThreadSanitizer tests.
 add_executable(threads_tests main.c ../unit/threads_test.c ../unit/rig.c ../unit/racy_rig.c
                              ../unit/random_settings.c ../unit/extension_rig.c
-                             ../unit/serialisable_test.c ../unit/exactly_once_test.c)
+                             ../unit/serialisable_test.c ../unit/exactly_once_test.c
+                             ../unit/embed_test.c)
 target_include_directories(threads_tests PRIVATE .)
 target_link_libraries(threads_tests PRIVATE simulator)
 add_custom_target(tests DEPENDS threads_tests)

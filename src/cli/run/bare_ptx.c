@@ -30,33 +30,12 @@ DeviceModule *load_object_file(Arena *arena, Device *device, const char *path)
     return module;
 }
 
-bool kernel_matches(Arena *arena, const Function *function, const char *name)
-{
-    const char *mangled = function->symbol->name;
-    return function->is_kernel && function->symbol->definition == function->symbol &&
-           (!name || strcmp(mangled, name) == 0 ||
-            strcmp(demangle(arena, mangled, false), name) == 0 ||
-            strcmp(demangle(arena, mangled, true), name) == 0);
-}
-
 const char *choose_kernel(Arena *arena, const Module *module, const char *path, const char *name)
 {
-    const char *chosen = NULL;
-    unsigned matches = 0;
-    Error known = {0};
-    EACH (entry, module->functions) {
-        const char *mangled = (*entry)->symbol->name;
-        if (kernel_matches(arena, *entry, NULL))
-            error_append(&known, "\n  %s", demangle(arena, mangled, true));
-        if (kernel_matches(arena, *entry, name) && matches++ == 0)
-            chosen = mangled;
-    }
-    if (!*known.message)
-        refuse("%s has no kernels", path);
-    if (matches == 0)
-        refuse("%s has no kernel '%s'. It has:%s", path, name, known.message);
-    if (matches > 1)
-        refuse("choose one kernel of %s with --kernel. It has:%s", path, known.message);
+    Error error;
+    const char *chosen = module_choose_kernel(arena, module, path, name, "with --kernel", &error);
+    if (!chosen)
+        refuse("%s", error.message);
     return chosen;
 }
 
