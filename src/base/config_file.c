@@ -127,7 +127,7 @@ static bool load(Config *config, Arena *arena, const char *gpu, const char *fold
                  Error *error)
 {
     const char *path = locate(arena, gpu, folder, error);
-    const char *text = path ? with_plain_spaces(read_text_file(arena, path, error)) : NULL;
+    const char *text = path ? read_settings_file(arena, path, error) : NULL;
     if (!text)
         return false;
     if (is_gpgpusim_file(path, text)) {
@@ -145,7 +145,8 @@ static bool load(Config *config, Arena *arena, const char *gpu, const char *fold
         if (strcasecmp(setting->key, "base") != 0)
             continue;
         if (depth == DEEPEST_BASE)
-            return REFUSE(error, "%s:%u: the files' bases form a loop", path, setting->line);
+            return REFUSE(error, "%s:%u: the files' bases form a loop, or nest over %d deep", path,
+                          setting->line, DEEPEST_BASE);
         if (!load(config, arena, setting->value, here, depth + 1, error)) {
             if (depth == 0)
                 error_prefix(error, "%s:%u: ", path, setting->line);

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+enum { MOST_ENTRIES = 4096 };
+
 typedef struct {
     Arena *arena;
     IniDialect dialect;
@@ -43,7 +45,7 @@ static bool is_quoted(const char *value)
 static char *next_line(char *buffer, int capacity, void *stream)
 {
     Reader *reader = stream;
-    if (!*reader->rest)
+    if (!*reader->rest || reader->entries->count > MOST_ENTRIES)
         return NULL;
     reader->line++;
     const char *start = reader->rest + strspn(reader->rest, " \t");
@@ -89,6 +91,8 @@ bool ini_read_text(Arena *arena, const char *path, const char *text, IniDialect 
     int bad_line = ini_parse_stream(next_line, &reader, keep_entry, &reader);
     if (reader.overlong_line)
         return REFUSE(error, "%s:%u: the line is too long", path, reader.overlong_line);
+    if (entries->count > MOST_ENTRIES)
+        return REFUSE(error, "%s has over %d settings, which is the limit", path, MOST_ENTRIES);
     if (bad_line)
         return REFUSE(error, "%s:%d: expected [section] or key = value", path, bad_line);
     return true;
@@ -96,7 +100,7 @@ bool ini_read_text(Arena *arena, const char *path, const char *text, IniDialect 
 
 bool ini_read(Arena *arena, const char *path, IniDialect dialect, IniEntries *entries, Error *error)
 {
-    const char *text = with_plain_spaces(read_text_file(arena, path, error));
+    const char *text = read_settings_file(arena, path, error);
     return text && ini_read_text(arena, path, text, dialect, entries, error);
 }
 

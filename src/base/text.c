@@ -17,66 +17,11 @@
 
 #include "base/bits.h"
 
-enum { LARGEST_FILE = 1 << 30, LONGEST_WORD = 127 };
+enum { LONGEST_WORD = 127 };
 
-char *read_file(Arena *arena, const char *path, size_t *length, Error *error)
+bool has_prefix(const char *text, const char *prefix)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file) {
-        error_set(error, ERROR_REFUSED, "cannot read %s: %s", path, strerror(errno));
-        return NULL;
-    }
-    char *bytes = NULL;
-    unsigned capacity = 0;
-    size_t used = 0;
-    while (used == capacity && used < LARGEST_FILE) {
-        bytes = simtlab_grow(arena, bytes, &capacity, 1);
-        used += fread(bytes + used, 1, capacity - used, file);
-    }
-    int problem = used == capacity ? EFBIG : ferror(file) ? errno : 0;
-    fclose(file);
-    if (problem) {
-        error_set(error, ERROR_REFUSED, "cannot read %s: %s", path, strerror(problem));
-        return NULL;
-    }
-    *length = used;
-    return bytes;
-}
-
-char *read_text_file(Arena *arena, const char *path, Error *error)
-{
-    size_t length;
-    char *text = read_file(arena, path, &length, error);
-    if (!text)
-        return NULL;
-    while (length > 0 && text[length - 1] == '\0')
-        length--;
-    if (strlen(text) != length) {
-        error_set(error, ERROR_REFUSED, "%s is binary or UTF-16; save it as UTF-8 text", path);
-        return NULL;
-    }
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-        text += 3;
-    for (char *c = strchr(text, '\r'); c; c = strchr(c, '\r'))
-        *c = c[1] == '\n' ? ' ' : '\n';
-    return text;
-}
-
-char *with_plain_spaces(char *text)
-{
-    if (!text)
-        return NULL;
-    char *end = text;
-    char quote = 0;
-    for (const char *c = text; *c; c++) {
-        if (*c == '\n' || (quote ? *c == quote : *c == '"' || *c == '\''))
-            quote = (char)(quote || *c == '\n' ? 0 : *c);
-        bool is_space = !quote && strncmp(c, "\xc2\xa0", 2) == 0;
-        *end++ = (char)(is_space ? ' ' : *c);
-        c += is_space;
-    }
-    *end = '\0';
-    return text;
+    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool has_suffix(const char *text, const char *suffix)
@@ -117,7 +62,7 @@ static size_t edit_distance(const char *a, const char *b)
     size_t row[LONGEST_WORD + 1];
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
-    for (; *a; a++) {
+    for (const char *end = a + strnlen(a, LONGEST_WORD); a < end; a++) {
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= length; j++) {
             size_t replace = diagonal + (tolower((unsigned char)*a) != b[j - 1]);

@@ -4,13 +4,17 @@
 
 #include "base/arena.h"
 
-// The whole file, with a zero byte after it. NULL on failure.
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+// In read_file.c. The whole file, with a zero byte after it. NULL on failure.
 char *read_file(Arena *arena, const char *path, size_t *length, Error *error);
 // The same without a byte-order mark. UTF-16 and binary files are refused.
 char *read_text_file(Arena *arena, const char *path, Error *error);
-// Text pasted from a document has no-break spaces. Those in quotes are meant. NULL stays NULL.
-char *with_plain_spaces(char *text);
+// The same for a file that people type, which is small, and may have been pasted from a document.
+char *read_settings_file(Arena *arena, const char *path, Error *error);
 
+bool has_prefix(const char *text, const char *prefix);
+// This one ignores letter case.
 bool has_suffix(const char *text, const char *suffix);
 
 // Reads "4096", "0x1000" or "4 KiB". False if the text is anything else, or too large.

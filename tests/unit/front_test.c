@@ -37,6 +37,8 @@ Test(ptx, malformed_text_gets_its_file_line_and_a_caret)
         {KERNEL("add.u32 3, %r0, 1;"), "expected a register"},
         {KERNEL("add.u32 %r0, %r0, 1.5;"), "expected a whole number"},
         {KERNEL("@%r0 exit;"), "expected a predicate"},
+        {KERNEL("@%tid.x exit;"), "6:1: %tid.x is no predicate"},
+        {"\xef\xbb\xbf" KERNEL("exit"), "expected ';'"},
         {KERNEL("bra nowhere;"), "6:5: there is no label 'nowhere'"},
         {KERNEL("{ inner: } bra inner;"), "no label 'inner'"},
         {KERNEL("a: a:"), "'a' is already declared"},

@@ -2,14 +2,25 @@
 
 #include <sys/mman.h>
 
-#include "api/saved/state.h"
+// Memory that is all zeros takes no room in the file, but still has to be looked at afterwards.
+static bool count_hosts_memory(Captured *captured, Extent extent, Error *error)
+{
+    enum { TIMES = 16, MORE_GIB = 4 };
+    captured->hosts_size += extent.kind == REGION_DEVICE ? 0 : extent.size;
+    return captured->hosts_size <=
+               TIMES * captured->device->system->space.capacity + ((uint64_t)MORE_GIB << 30) ||
+           REFUSE(error,
+                  "its pinned, registered and managed memory are over the limit, which is %d GiB "
+                  "and %d times memory.size",
+                  MORE_GIB, TIMES);
+}
 
 static bool load_region(Captured *captured, Reader *reader, Error *error)
 {
     Device *device = captured->device;
     System *system = device->system;
     CapturedRegion own = {.extent = get_extent(reader)};
-    if (!reader_is_sound(reader, error))
+    if (!reader_is_sound(reader, error) || !count_hosts_memory(captured, own.extent, error))
         return false;
     // The first program's pinned memory may be at the same address in this process.
     if (own.extent.kind == REGION_REGISTERED ||
@@ -26,7 +37,7 @@ static bool load_region(Captured *captured, Reader *reader, Error *error)
                       own.extent.kind == REGION_MANAGED ? "unified.page may be too large"
                                                         : "memory.size may be too small");
     simtlab_region_set_reach(system, region, device->gpu->number, true);
-    get_contents(reader, system, region);
+    get_contents(reader, region);
     bring_managed_pages(device->gpu, region);
     return true;
 }

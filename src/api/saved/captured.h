@@ -19,6 +19,7 @@ typedef struct {
     uint64_t cursor;
     bool has_result; // it finished when it was captured
     ARRAY(CapturedRegion) regions;
+    uint64_t hosts_size; // of those that are not device memory
 } Captured;
 
 // Puts the launch's memory at its own addresses, which have to be free, and loads its module. The

@@ -113,8 +113,10 @@ static void restore_devices(Resumer *own, Gpu *next_to_run)
     System *system = system_of(own);
     EACH (entry, system->space.regions.allocations) {
         Region *region = entry->owner;
-        if (is_in_checkpoint(region))
-            get_contents(own->reader, system, region);
+        if (is_in_checkpoint(region)) {
+            clear_contents(system, region);
+            get_contents(own->reader, region);
+        }
         region->is_programs = false; // or --check would take it to be uninitialised
         if (system->launches)
             bring_managed_pages(next_to_run, region);

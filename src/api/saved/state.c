@@ -102,9 +102,13 @@ static void clear_page(void *self, uint64_t offset, uint64_t size)
         memset(scan->region->bytes + offset, 0, size);
 }
 
-void get_contents(Reader *reader, const System *system, const Region *region)
+void clear_contents(const System *system, const Region *region)
 {
     visit_used_pages(system, region, 0, region->size, clear_page, &(Scan){.region = region});
+}
+
+void get_contents(Reader *reader, const Region *region)
+{
     for (uint64_t size; (size = get_at_most(reader, region->size, "an allocation's contents"));) {
         uint64_t offset = get_at_most(reader, region->size - size, "an allocation's contents");
         get_bytes(reader, region->bytes + offset, size);

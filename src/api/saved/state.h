@@ -26,7 +26,9 @@ Region *create_region_at(System *system, Extent extent, uint8_t *bytes);
 
 // Pages of zeros take no room, in the file or once they have been read.
 void put_contents(Writer *writer, const System *system, const Region *region);
-void get_contents(Reader *reader, const System *system, const Region *region);
+// Into a region that is new, or has been cleared.
+void get_contents(Reader *reader, const Region *region);
+void clear_contents(const System *system, const Region *region);
 uint64_t digest_contents(const System *system, const Region *region);
 
 // Where the next allocation on a device will go.

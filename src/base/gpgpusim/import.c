@@ -12,7 +12,7 @@ Option *option_take(Import *import, const char *name)
     PUSH(import->arena, import->known, name);
     Option *last = NULL;
     EACH (option, import->options)
-        if (strcmp((*option)->name, name) == 0) {
+        if (strcasecmp((*option)->name, name) == 0) {
             last = *option;
             last->taken = true;
         }

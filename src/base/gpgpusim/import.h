@@ -21,6 +21,7 @@ typedef struct {
     Config *config;
     Error *error;
     bool failed;
+    unsigned included;       // files
     ARRAY(Option *) options; // in the order read
     Words known;             // every name that has been asked for
 } Import;

@@ -20,7 +20,7 @@ static const char *const LANDMARKS[] = {
 static bool has_trace_options(const Import *import)
 {
     EACH (option, import->options)
-        if (strstr((*option)->name, "trace_opcode_"))
+        if (strcasestr((*option)->name, "trace_opcode_"))
             return true;
     return false;
 }

@@ -128,7 +128,7 @@ static const char *const INERT[] = {
 
 static bool matches(const char *pattern, const Option *option)
 {
-    return fnmatch(pattern, option->name, 0) == 0;
+    return fnmatch(pattern, option->name, FNM_CASEFOLD) == 0;
 }
 
 static bool agrees(const char *value, const char *harmless)
@@ -175,7 +175,7 @@ static bool is_overridden(const Import *import, unsigned index)
 {
     Option *const *options = import->options.items;
     for (unsigned later = index + 1; later < import->options.count; later++)
-        if (strcmp(options[later]->name, options[index]->name) == 0)
+        if (strcasecmp(options[later]->name, options[index]->name) == 0)
             return true;
     return false;
 }
@@ -184,14 +184,14 @@ void import_report(Import *import)
 {
     enum { LONGEST_SHOWN = 24 };
     Arena *arena = import->arena;
-    const char *inert = "";
+    Error inert = {0};
     for (unsigned i = 0; i < import->options.count; i++) {
         Option *option = import->options.items[i];
         if (!option->taken && !is_overridden(import, i) && !explain_unmodelled(import, option)) {
             if (!is_inert(option))
                 explain_unknown(import, option);
             else if (strcmp(option->value, "0") != 0)
-                inert = arena_format(arena, "%s %s", inert, option->spelling);
+                error_append(&inert, " %s", option->spelling);
         }
         bool shown = *option->value && strlen(option->value) <= LONGEST_SHOWN;
         if (option->shortfall)
@@ -201,11 +201,11 @@ void import_report(Import *import)
                                        shown ? option->value : "", option->shortfall));
         bool ends_file =
             i + 1 == import->options.count || import->options.items[i + 1]->file != option->file;
-        if (ends_file && *inert) {
-            config_remark(
-                import->config,
-                arena_format(arena, "%s: these do not affect the machine:%s", option->file, inert));
-            inert = "";
+        if (ends_file && *inert.message) {
+            config_remark(import->config,
+                          arena_format(arena, "%s: these do not affect the machine:%s",
+                                       option->file, inert.message));
+            *inert.message = '\0';
         }
     }
 }

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define SPACES " \t\n\v\f"
-enum { MOST_FILES = 16, MOST_OPTIONS = 4096 };
+enum { MOST_FILES = 16, MOST_OPTIONS = 4096, LONGEST_QUOTATION = 4096 };
 
 // Earlier versions' names, and the right spelling of one that never had it.
 static const char *const SYNONYMS[][2] = {
@@ -30,16 +30,11 @@ typedef struct {
     unsigned line;
 } Cursor;
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 // Passes spaces and comments, and returns whether there is more.
 static bool skip_blanks(Cursor *cursor)
 {
     for (;;) {
-        if (starts_with(cursor->at, cursor->comment))
+        if (has_prefix(cursor->at, cursor->comment))
             cursor->at = strchrnul(cursor->at, '\n');
         if (!*cursor->at || !strchr(SPACES, *cursor->at))
             return *cursor->at;
@@ -50,8 +45,7 @@ static bool skip_blanks(Cursor *cursor)
 static const char *next_word(Arena *arena, Cursor *cursor, const char *endings)
 {
     const char *start = cursor->at;
-    while (*cursor->at && !strchr(endings, *cursor->at) &&
-           !starts_with(cursor->at, cursor->comment))
+    while (*cursor->at && !strchr(endings, *cursor->at) && !has_prefix(cursor->at, cursor->comment))
         cursor->at++;
     return arena_text(arena, start, (size_t)(cursor->at - start));
 }
@@ -79,7 +73,7 @@ static const char *text_of(Import *import, const char *path)
 {
     if (import->failed)
         return "";
-    const char *text = with_plain_spaces(read_text_file(import->arena, path, import->error));
+    const char *text = read_settings_file(import->arena, path, import->error);
     import->failed = !text;
     return text ? text : "";
 }
@@ -97,9 +91,10 @@ static Option *start_option(Import *import, Cursor *cursor, const char *path, co
 
 static const char *usual_name(const char *spelling)
 {
-    const char *name = spelling + strlen(starts_with(spelling, "-gpgpu_") ? "-gpgpu_" : "-");
+    const char *prefix = strncasecmp(spelling, "-gpgpu_", strlen("-gpgpu_")) == 0 ? "-gpgpu_" : "-";
+    const char *name = spelling + strlen(prefix);
     for (unsigned i = 0; i < COUNT_OF(SYNONYMS); i++)
-        if (strcmp(name, SYNONYMS[i][0]) == 0)
+        if (strcasecmp(name, SYNONYMS[i][0]) == 0)
             return SYNONYMS[i][1];
     return name;
 }
@@ -107,15 +102,17 @@ static const char *usual_name(const char *spelling)
 // A quotation can run over several lines, with comments between them.
 static void read_quotation(Import *import, Cursor *cursor, Option *option)
 {
-    enum { MOST_WORDS = 256 };
+    char value[LONGEST_QUOTATION];
+    size_t length = 0;
     cursor->at++;
-    for (unsigned words = 0; skip_blanks(cursor) && *cursor->at != '"'; words++) {
-        if (words == MOST_WORDS || (words && is_option(cursor->at)))
-            break;
-        option->value = arena_format(import->arena, "%s%s%s", option->value, words ? " " : "",
-                                     next_word(import->arena, cursor, SPACES "\""));
-    }
-    if (*cursor->at == '"')
+    while (length < sizeof value && skip_blanks(cursor) && *cursor->at != '"' &&
+           !(length && is_option(cursor->at)))
+        length += (size_t)snprintf(value + length, sizeof value - length, "%s%s", length ? " " : "",
+                                   next_word(import->arena, cursor, SPACES "\""));
+    option->value = arena_text(import->arena, value, smaller(length, sizeof value - 1));
+    if (length >= sizeof value)
+        option_refuse(import, option, "has a quotation of %zu bytes or more", sizeof value);
+    else if (*cursor->at == '"')
         cursor->at++;
     else
         option_refuse(import, option, "has a quotation that is never closed");
@@ -133,7 +130,7 @@ static void read_value(Import *import, Cursor *cursor, Option *option)
         option->value = next_word(import->arena, cursor, SPACES);
 }
 
-static void read_options(Import *import, const char *path, const char *text, unsigned depth)
+void read_gpgpusim_file(Import *import, const char *path, const char *text)
 {
     Cursor cursor = {text ? text : text_of(import, path), "#", 1};
     while (!import->failed && skip_blanks(&cursor)) {
@@ -144,21 +141,18 @@ static void read_options(Import *import, const char *path, const char *text, uns
         }
         option->name = usual_name(option->spelling);
         read_value(import, &cursor, option);
-        if (strcmp(option->name, "config") != 0)
+        if (strcasecmp(option->name, "config") != 0)
             continue;
         option->taken = true;
         const char *other = path_beside(import, path, option->value);
         if (!*option->value || access(other, R_OK) != 0)
             option_refuse(import, option, "names '%s', which cannot be read", other);
-        if (depth == MOST_FILES)
-            option_refuse(import, option, "makes the files include one another for ever");
-        read_options(import, other, NULL, depth + 1);
+        if (++import->included > MOST_FILES)
+            option_refuse(import, option,
+                          "makes over %d files, as if they included one another for ever",
+                          MOST_FILES);
+        read_gpgpusim_file(import, other, NULL);
     }
-}
-
-void read_gpgpusim_file(Import *import, const char *path, const char *text)
-{
-    read_options(import, path, text, 0);
 }
 
 static bool passes(Cursor *cursor, char mark)

@@ -8,7 +8,7 @@
 
 #define FATBIN_MAGIC 0xba55ed50U
 enum { KIND_PTX = 1, KIND_CUBIN = 2, PACKED_LZ4 = 0x2000, PACKED_ZSTD = 0x8000 };
-enum { LARGEST_IMAGE = 1 << 30 };
+enum { LARGEST_IMAGE = 256 << 20 }; // once decompressed
 
 typedef struct {
     uint32_t magic;
@@ -103,6 +103,9 @@ bool fatbin_ptx(Arena *arena, Bytes fatbin, unsigned architecture, const char **
         return true;
     size_t size;
     const char *contents = unpack(arena, &best, &size);
+    if (!contents && size > LARGEST_IMAGE)
+        return REFUSE(error, "the program's compressed PTX is damaged, or over the limit of %d MiB",
+                      LARGEST_IMAGE >> 20);
     if (!contents)
         return REFUSE(error, "the program's compressed PTX is damaged");
     *text = best.header.kind == KIND_PTX

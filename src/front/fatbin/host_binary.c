@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/text.h"
 #include "front/fatbin/fatbin.h"
 
 static void read_fatbins(Arena *arena, const Elf_Data *data, HostBinary *binary, Fatbins *fatbins)
@@ -26,12 +27,12 @@ static void read_needed(Arena *arena, Elf *elf, size_t strings, Elf_Data *data, 
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
         const char *name = elf_strptr(elf, strings, entry.d_un.d_val);
-        if (entry.d_tag == DT_NEEDED && name && strncmp(name, "libcudart.so", 12) == 0)
+        if (entry.d_tag != DT_NEEDED || !name)
+            continue;
+        if (has_prefix(name, "libcudart.so"))
             binary->runtime = arena_format(arena, "%s", name);
-        binary->needs_nvrtc |=
-            entry.d_tag == DT_NEEDED && name && strncmp(name, "libnvrtc.so", 11) == 0;
-        binary->needs_opencl |=
-            entry.d_tag == DT_NEEDED && name && strncmp(name, "libOpenCL.so", 12) == 0;
+        binary->needs_nvrtc |= has_prefix(name, "libnvrtc.so");
+        binary->needs_opencl |= has_prefix(name, "libOpenCL.so");
     }
 }
 
@@ -49,7 +50,6 @@ static bool imports_registration(Elf *elf, size_t strings, Elf_Data *data)
 
 static void read_sections(Arena *arena, Elf *elf, HostBinary *binary)
 {
-
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -74,7 +74,7 @@ static void read_sections(Arena *arena, Elf *elf, HostBinary *binary)
 bool read_host_binary(Arena *arena, const char *path, HostBinary *binary)
 {
     *binary = (HostBinary){0};
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC); // it may be a pipe
     if (file < 0)
         return false;
     elf_version(EV_CURRENT);

@@ -107,6 +107,10 @@ static const JumpTable *parse_table(Parser *parser)
         uint64_t count = is_range ? expect_count(parser) : 1;
         if (count == 0 || count > LARGEST_TABLE - table->count)
             malformed(parser, at, "a table has from 1 to %d labels", LARGEST_TABLE);
+        // Each scope round this one may get a copy of the uses.
+        if (is_range)
+            count_expansion(parser, at,
+                            count * (at.length + parser->scope->depth * sizeof(LabelUse)));
         for (unsigned i = 0; i < count; i++) {
             Token name = at;
             if (is_range) {

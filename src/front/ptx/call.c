@@ -160,6 +160,7 @@ static void emit_copy(Parser *parser, const Instruction *call, Symbol *to, Symbo
     at.line = call->ptx_line;
     parser->location = call->location;
     uint64_t bytes = simtlab_bit(simtlab_first(to->size | to->alignment | 8));
+    count_expansion(parser, at, to->size / bytes * 2 * sizeof(Instruction));
     for (uint64_t offset = 0; offset < to->size; offset += bytes) {
         Operand piece =
             new_register(parser->arena, parser->function, bytes == 8 ? VIRTUAL_PAIR : VIRTUAL_WORD);

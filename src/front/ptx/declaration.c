@@ -4,7 +4,7 @@
 #include "front/ptx/parser.h"
 
 #define LARGEST_VARIABLE ((uint64_t)1 << 40)
-enum { MOST_REGISTERS = 1 << 22, MOST_DIMENSIONS = 16, LARGEST_INITIALISER = 1 << 30 };
+enum { MOST_REGISTERS = 1 << 20, MOST_DIMENSIONS = 16 };
 
 // Half-precision values are declared as plain bits.
 static Type declared_type(Token word)
@@ -63,6 +63,7 @@ void parse_registers(Parser *parser)
             if (count > MOST_REGISTERS ||
                 function->registers.count + count * elements > MOST_REGISTERS)
                 malformed(parser, name, "a function can have %d registers", MOST_REGISTERS);
+            count_expansion(parser, name, count * elements);
             binding.count = (unsigned)count;
             bind_range(parser, name, binding);
         } else {
@@ -186,7 +187,7 @@ static Shape parse_dimensions(Parser *parser, const Symbol *element)
     for (unsigned i = shape.depth; i-- > 0;)
         if (__builtin_mul_overflow(shape.bytes[i], shape.bytes[i + 1], &shape.bytes[i]) ||
             shape.bytes[i] > LARGEST_VARIABLE)
-            malformed(parser, at, "this array is too large");
+            malformed(parser, at, "this array is too large; the limit is 1 TiB");
     return shape;
 }
 
@@ -212,8 +213,7 @@ static void parse_scalar(Parser *parser, Symbol *symbol, uint64_t offset)
 {
     unsigned bytes = TYPE_BITS[symbol->type] / 8;
     Token at = parser->token;
-    if (offset > LARGEST_INITIALISER)
-        malformed(parser, at, "this initial value is too large");
+    count_expansion(parser, at, offset - smaller(offset, symbol->initial.count));
     uint64_t value = 0;
     if (at.kind == TOKEN_WORD) {
         parse_pointer(parser, symbol, (Relocation){.offset = offset, .bytes = bytes});

@@ -144,7 +144,7 @@ static void parse_tabled(Reading *reading)
 
 void parse_instruction(Parser *parser)
 {
-    Reading reading = {.parser = parser};
+    Reading reading = {.parser = parser, .mnemonic = parser->token};
     Operand guard = {0};
     if (consume(parser, "@")) {
         Token at = parser->token;

@@ -14,9 +14,8 @@ static void describe(Parser *parser, Token at, const char *format, va_list argum
     char what[512];
     vsnprintf(what, sizeof what, format, arguments);
 
-    const char *start = at.text;
-    while (start > parser->text && start[-1] != '\n')
-        start--;
+    const char *start = memrchr(parser->text, '\n', (size_t)(at.text - parser->text));
+    start = start ? start + 1 : parser->text;
     size_t column = (size_t)(at.text - start);
     start += column - smaller(column, CONTEXT);
     int shown = (int)smaller(strcspn(start, "\r\n"), 2 * (size_t)CONTEXT);
@@ -41,9 +40,21 @@ void unimplemented(Parser *parser, Token at, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    describe(parser, at, format, arguments);
+    if (!parser->unimplemented || !parser->function->symbol->unsupported) // only the first is kept
+        describe(parser, at, format, arguments);
     va_end(arguments);
     longjmp(parser->unimplemented ? *parser->unimplemented : parser->malformed, 1);
+}
+
+void count_expansion(Parser *parser, Token at, uint64_t bytes)
+{
+    enum { MOST_MIB = 32 };
+    if (bytes > ((uint64_t)MOST_MIB << 20) - *parser->expanded)
+        malformed(parser, at,
+                  "this file's ranges, gaps in initial values and copied arguments expand to over "
+                  "%d MiB, which is the limit",
+                  MOST_MIB);
+    *parser->expanded += bytes;
 }
 
 static const char *skip_blanks(Parser *parser, const char *c, unsigned *line)
@@ -100,7 +111,8 @@ static Token scan(Parser *parser, Token previous)
         token.kind = TOKEN_PUNCTUATION;
         c++;
     } else if (*c) {
-        malformed(parser, token, "stray byte 0x%02x", (unsigned char)*c);
+        malformed(parser, token, "stray byte 0x%02x%s", (unsigned char)*c,
+                  isascii(*c) ? "" : ". PTX is ASCII; is this a no-break space or a curly quote?");
     }
     token.length = (unsigned)(c - token.text);
     return token;

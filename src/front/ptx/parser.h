@@ -63,7 +63,8 @@ typedef struct {
     Names *locations;                            // the latest at each position in this function
     HeldParameters held_results, held_arguments; // this function's, that are in .reg
     bool has_calls;
-    Names *mnemonics; // those already decoded
+    Names *mnemonics;   // those already decoded
+    uint64_t *expanded; // see count_expansion
     Error *error;
     jmp_buf malformed, *unimplemented;
 } Parser;
@@ -92,6 +93,8 @@ int find_word(const char *const *names, unsigned count, const char *text, size_t
 PRINTF_LIKE(3, 4) _Noreturn void malformed(Parser *parser, Token at, const char *format, ...);
 // Abandons the statement, and marks what holds it.
 PRINTF_LIKE(3, 4) _Noreturn void unimplemented(Parser *parser, Token at, const char *format, ...);
+// For what takes far more of the host's memory than of the text. A file has a limit on the sum.
+void count_expansion(Parser *parser, Token at, uint64_t bytes);
 
 // expression.c
 Literal expect_literal(Parser *parser);

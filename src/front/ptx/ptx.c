@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "front/ptx/parser.h"
 
 static void parse_file(Parser *parser)
@@ -244,6 +245,7 @@ static void parse_unit(Parser *parser)
 
 bool ptx_parse(Module *module, const char *path, const char *text, Error *error)
 {
+    text += has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0; // if a program read it
     Parser *parser = NEW(module->arena, Parser);
     *parser = (Parser){
         .module = module,
@@ -253,6 +255,7 @@ bool ptx_parse(Module *module, const char *path, const char *text, Error *error)
         .token = {.text = text, .line = 1},
         .files = names_create(module->arena),
         .mnemonics = names_create(module->arena),
+        .expanded = NEW(module->arena, uint64_t),
         .error = error,
     };
     if (setjmp(parser->malformed))

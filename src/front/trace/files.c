@@ -15,7 +15,7 @@
 
 #define LIST_NAME "kernelslist.g"
 
-enum { READ_BYTES = 1 << 16, LONGEST_LINE = 1 << 20 };
+enum { READ_BYTES = 1 << 16, LONGEST_LINE = 1 << 20, MOST_NAME_BYTES = 64 << 20 };
 
 static const char *const COMPRESSIONS[] = {"", ".xz", ".gz", ".zst", ".bz2", ".lz4"};
 
@@ -41,7 +41,7 @@ static bool has_plain_suffix(const char *path, const char *suffix)
 {
     size_t length = plain_length(path);
     size_t wanted = strlen(suffix);
-    return length >= wanted && memcmp(path + length - wanted, suffix, wanted) == 0;
+    return length >= wanted && strncasecmp(path + length - wanted, suffix, wanted) == 0;
 }
 
 static const char *last_part(const char *path)
@@ -112,7 +112,10 @@ static bool list_members(TraceFiles *files, Error *error)
     files->members = names_create(files->arena);
     int status = rewind_archive(files) ? ARCHIVE_OK : ARCHIVE_FATAL;
     const char *name = "";
+    size_t name_bytes = 0;
     while (status == ARCHIVE_OK && (status = next_member(files, &name)) == ARCHIVE_OK) {
+        if ((name_bytes += larger(strlen(name), 64)) > MOST_NAME_BYTES)
+            return REFUSE(error, "%s holds too many files; unpack it", files->path);
         char *kept = arena_text(files->arena, name, strlen(name));
         names_set(files->members, kept, strlen(kept), kept);
         name = kept;
@@ -153,6 +156,8 @@ TraceFiles *files_open(Arena *arena, const char *path, Error *error)
         found = REFUSE(error, "cannot read %s: %s", path, strerror(errno));
     else if (S_ISDIR(status.st_mode))
         found = find_list_in_folder(files, error);
+    else if (!S_ISREG(status.st_mode)) // a pipe may never open, and a device never end
+        found = REFUSE(error, "cannot read %s: it is not a plain file", path);
     else if (is_trace_archive(path))
         found = list_members(files, error);
     else if (!is_kernel_file(path))
@@ -180,7 +185,7 @@ static bool exists(const TraceFiles *files, const char *path)
 {
     struct stat status;
     return files->members ? names_find(files->members, path, strlen(path)) != NULL
-                          : stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+                          : stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 const char *files_find(TraceFiles *files, const char *name)
@@ -296,7 +301,8 @@ static char *next_line(Lines *lines, char **end)
         return NULL;
     }
     **end = '\0';
-    return lines->number == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? line + 3 : line;
+    bool is_marked = lines->number == 1 && has_prefix(line, BYTE_ORDER_MARK);
+    return is_marked ? line + strlen(BYTE_ORDER_MARK) : line;
 }
 
 char *lines_next(Lines *lines)

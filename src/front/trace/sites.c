@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { LAYERS = 256, MOST_SITES = 1 << 22 };
+enum { LAYERS = 256, MOST_SITES = 1 << 20 };
 
 TracedCode *code_create(Arena *arena)
 {

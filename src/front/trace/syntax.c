@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { FIRST_WITHOUT_PLACES = 3, LAST_WITH_SURPLUS = 3, LATEST_VERSION = 5 };
+enum { LONGEST_OPCODE = 200 };
 enum { LIST_EACH, BASE_AND_STRIDE, BASE_AND_DELTAS };
 // A window is 16 MiB. With clusters, each rank has a shared one.
 enum { WINDOW_BYTES = 1 << 24, FIRST_WITH_CLUSTERS = 90, MOST_RANKS = 16 };
@@ -83,7 +84,7 @@ char *value_of_key(char *line, const char *key)
     for (; *key; key++)
         if (*key == ' ')
             line = skip_blanks(line);
-        else if (*line++ != *key)
+        else if (tolower((unsigned char)*line++) != *key)
             return NULL;
     line = skip_blanks(line);
     return *line == '=' ? skip_blanks(line + 1) : NULL;
@@ -114,8 +115,11 @@ static bool read_key(Arena *arena, const Lines *lines, char *line, TraceHeader *
     char *value;
     if (!strchr(line, '='))
         return MALFORMED(lines, "expected '-KEY = VALUE', not '%.40s'", line);
-    if ((value = value_of_key(line, "-kernel name")))
+    if ((value = value_of_key(line, "-kernel name"))) {
+        if (header->name)
+            return MALFORMED(lines, "the header has named its kernel already");
         header->name = arena_text(arena, value, strlen(value));
+    }
     if ((value = value_of_key(line, "-grid dim")))
         return read_extent(lines, value, header->grid);
     if ((value = value_of_key(line, "-block dim")))
@@ -204,6 +208,8 @@ static bool take_mnemonic(const Lines *lines, char **text, const char **mnemonic
     *mnemonic = at;
     while (*at && !is_blank(*at))
         at++;
+    if (at - *mnemonic > LONGEST_OPCODE)
+        return MALFORMED(lines, "an opcode can have at most %d characters", LONGEST_OPCODE);
     *text = at + (*at != '\0');
     *at = '\0';
     return true;

@@ -42,7 +42,7 @@ typedef struct {
 bool take_number(char **text, unsigned base, uint64_t most, uint64_t *value);
 // Reads "1,2,3" or "(1, 2, 3)".
 bool parse_triple(const char *text, unsigned triple[3]);
-// For a line "KEY = VALUE", the value; otherwise NULL.
+// For a line "KEY = VALUE", in any letter case, the value; otherwise NULL.
 char *value_of_key(char *line, const char *key);
 
 // Sets `first` to the line after the header, or to NULL.
