@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 
-.PHONY: all configure demo install package test bench bench-sampling studies validate docs clean
+.PHONY: all configure demo install package test fuzz bench bench-sampling studies validate docs clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -32,6 +32,13 @@ test: configure
 	@cmake $(BUILD) >/dev/null
 	@cmake --build $(BUILD) --target tests
 	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)
+
+# ARGS are tests/fuzz/run.py's, such as "ptx gcn --seconds 60".
+fuzz:
+	@scripts/install-packages clang-14 libclang-rt-14-dev llvm-14
+	@$(MAKE) configure BUILD=$(BUILD)/fuzz CMAKE_FLAGS="-DSIMTLAB_FUZZ=ON -DCMAKE_C_COMPILER=clang-14"
+	@cmake --build $(BUILD)/fuzz --target fuzzer
+	@python3 -B tests/fuzz/run.py $(BUILD)/fuzz --nvcc "$$(scripts/find-cuda)/bin/nvcc" $(ARGS)
 
 # ARGS are bench/speed.py's.
 bench: all

@@ -3,6 +3,11 @@ if(SIMTLAB_SANITIZE_THREADS)
   return()
 endif()
 
+add_subdirectory(fuzz)
+if(SIMTLAB_FUZZ)
+  return()
+endif()
+
 pkg_check_modules(TEST_LIBRARIES IMPORTED_TARGET criterion mpfr)
 if(NOT TEST_LIBRARIES_FOUND)
   message(STATUS "Criterion or MPFR is missing, so there are no tests")
@@ -95,7 +100,7 @@ endforeach()
 # The longest go first, so that no processor is idle at the end.
 set_tests_properties(unit policies streams slurm programs divergence PROPERTIES COST 100)
 
-add_custom_target(tests DEPENDS cli unit_tests ${BUILT_PROGRAMS})
+add_custom_target(tests DEPENDS cli fuzzer unit_tests ${BUILT_PROGRAMS})
 if(TARGET opencl_tests)
   add_dependencies(tests opencl_tests)
 endif()
