@@ -11,6 +11,14 @@ from pathlib import Path
 from harness import BARE, BUILD, HOST_FLAGS, NVCC, ROOT, Case
 
 HAS_OPENCL = (BUILD / "share/simtlab/opencl/vendors/simtlab.icd").exists()
+PROJECT = """cmake_minimum_required(VERSION 3.20)
+project(mine C)
+find_package(simtlab 0.1 REQUIRED)
+add_executable(saxpy "${EXAMPLES}/embed/saxpy.c")
+target_link_libraries(saxpy PRIVATE simtlab::simtlab)
+add_library(burst MODULE "${EXAMPLES}/plugins/burst.c")
+target_link_libraries(burst PRIVATE simtlab::plugin)
+"""
 
 
 @unittest.skipIf(HOST_FLAGS, "a sanitized build is not for installing")
@@ -75,6 +83,24 @@ class Installed(Case):
     def test_opencl(self):
         saxpy = [self.examples / "saxpy.cl", *BARE[1:], "--print=3"]
         self.assertEqual(self.simtlab("run", "--functional", *saxpy).split(), ["3"] * 128)
+
+    def check_embedding(self):
+        self.assertIn("v100: y is 7 after", self.execute("./saxpy", self.examples / "saxpy.ptx"))
+
+    def test_pkg_config_builds_a_program(self):
+        self.environment["PKG_CONFIG_PATH"] = str(self.prefix / "lib/pkgconfig")
+        # The flags are escaped for a shell to read, as it would in a Makefile.
+        command = 'eval cc \'"$0"\' -o saxpy "$(pkg-config --cflags --libs simtlab)"'
+        self.execute("sh", "-c", command, self.examples / "embed/saxpy.c")
+        self.check_embedding()
+
+    def test_cmake_builds_a_program_and_a_plug_in(self):
+        (self.folder / "CMakeLists.txt").write_text(PROJECT)
+        paths = [f"-DCMAKE_PREFIX_PATH={self.prefix}", f"-DEXAMPLES={self.examples}"]
+        self.execute("cmake", "-GNinja", *paths, ".")
+        self.execute("ninja")
+        self.check_embedding()
+        self.assertIn("=burst", self.simtlab("policies", "--plugin", "libburst.so"))
 
     def test_a_report(self):
         self.simtlab("run", "--report", "page.html", *BARE)
