@@ -62,12 +62,13 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libelf libzstd liblz4 janss
 pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
 find_library(LIBIBERTY iberty REQUIRED)
+find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 
 # Everything but the API faces and the command line. Each policy registers itself, so these are
 # linked as objects: an archive would drop the files that nothing refers to.
-file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS src/*.c)
-list(FILTER SOURCES EXCLUDE REGEX "/src/(cli|api/cudart|api/cuda|api/nvrtc|exec/gcn/lanes|exec/handlers|exec/replay|front/trace)/")
-list(FILTER SOURCES EXCLUDE REGEX "/src/api/opencl/[^/]*$")
+file(GLOB_RECURSE SOURCES CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}" src/*.c)
+list(FILTER SOURCES EXCLUDE REGEX "^src/(cli|api/cudart|api/cuda|api/nvrtc|exec/gcn/lanes|exec/handlers|exec/replay|front/trace)/")
+list(FILTER SOURCES EXCLUDE REGEX "^src/api/opencl/[^/]*$")
 include(cmake/engine.cmake)
 add_library(core OBJECT ${SOURCES})
 add_library(all_but_engine INTERFACE)

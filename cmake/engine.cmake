@@ -1,10 +1,11 @@
 # The engine is the code that runs for each simulated instruction. With GCC, a full build compiles it
 # twice: first to count its branches and calls on a small kernel, and then to be fast on those.
 # It is optimised as a whole, once, into an object that the library and the programs share.
-set(ENGINE_FOLDERS "/src/(core|exec|gpu|memory|policy)/")
+set(ENGINE_FOLDERS "^src/(core|exec|gpu|memory|policy)/")
 set(ENGINE_SOURCES ${SOURCES})
 list(FILTER ENGINE_SOURCES INCLUDE REGEX "${ENGINE_FOLDERS}")
 list(FILTER SOURCES EXCLUDE REGEX "${ENGINE_FOLDERS}")
+list(TRANSFORM ENGINE_SOURCES PREPEND "${CMAKE_SOURCE_DIR}/")
 
 # Without it, counting lanes is a call. Every x86-64 CPU since 2008 has it.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")

@@ -101,6 +101,7 @@ endforeach()
 set_tests_properties(unit policies streams slurm programs divergence PROPERTIES COST 100)
 
 add_custom_target(tests DEPENDS cli fuzzer unit_tests ${BUILT_PROGRAMS})
+add_dependencies(tests man_page)
 if(TARGET opencl_tests)
   add_dependencies(tests opencl_tests)
 endif()

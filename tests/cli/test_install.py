@@ -40,13 +40,16 @@ class Installed(Case):
         return self.execute(self.link, *arguments, status=status)
 
     def test_nothing_refers_to_where_it_was_built(self):
-        places = [f"{ROOT}/", f"{BUILD}/", "/first/place"]
+        places = "|".join(re.escape(str(place)) for place in (ROOT, BUILD, "/first/place"))
+        pattern = re.compile(rf"(?:{places})/".encode())
         for path in self.prefix.rglob("*"):
             if path.is_symlink():
                 self.assertTrue(path.resolve(strict=True).is_relative_to(self.prefix), path)
             elif path.is_file():
                 contents = path.read_bytes()
-                self.assertEqual([each for each in places if each.encode() in contents], [], path)
+                # A checkout at /src must not be found in "../src/".
+                for match in pattern.finditer(contents):
+                    self.assertRegex(contents[match.start() - 1 : match.start()], rb"[\w.]", path)
 
     def test_it_looks_for_nvcc_afresh(self):
         (self.folder / "bin").mkdir()
