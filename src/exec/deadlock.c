@@ -53,7 +53,7 @@ static Plight plight_of(const Warp *warp, const SimtlabPath *path)
     case SIMTLAB_PATH_RUNNING:
         return SPINS;
     case SIMTLAB_PATH_QUEUED:
-        return warp->history.repeats && warp->history.looped & path->lanes ? SPINS : QUEUED;
+        return warp_repeats(warp) && warp->history.looped & path->lanes ? SPINS : QUEUED;
     default:
         return RECONVERGES;
     }
@@ -63,7 +63,7 @@ static Plight plight_of(const Warp *warp, const SimtlabPath *path)
 static void survey_warp(Survey *survey, const Warp *warp)
 {
     SimtlabLanes unplaced = warp->live;
-    if (warp->at_barrier && !warp->history.repeats) {
+    if (warp->at_barrier && !warp_repeats(warp)) {
         const Instruction *barrier = warp->waits_at[simtlab_first(warp->barrier_lanes)];
         Plight plight = barrier->op == OP_CLUSTER_WAIT ? AT_CLUSTER_BARRIER : AT_BARRIER;
         note(survey, (Place){plight, barrier->timing.pc, warp, warp->barrier_lanes, 0});

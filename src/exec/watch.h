@@ -9,6 +9,13 @@
 // way to a core. It begins and ends watches, and returns true once no grid can ever finish.
 bool watch_poll(Watch *watch, uint64_t instructions);
 
+// Whether the present watch has seen its state repeat. What an earlier one saw no longer holds.
+static inline bool warp_repeats(const Warp *warp)
+{
+    const Watch *watch = warp->watch;
+    return warp->history.repeats && warp->history.watch == watch->number && !watch->disturbed;
+}
+
 void watch_note_running(Warp *warp, uint32_t pc);
 void watch_note_loop(Warp *warp, uint32_t pc, SimtlabLanes lanes);
 void watch_note_reduction(Block *block, uint32_t pc, unsigned votes);

@@ -113,6 +113,19 @@ Test(deadlock, barriers_that_cannot_complete)
     }
 }
 
+// The first warp spins for long enough to be watched, until the second has counted and sets a flag.
+Test(deadlock, a_warp_that_has_stopped_spinning_is_reported_where_it_waits)
+{
+    for (unsigned m = 0; m < COUNT_OF(MODES); m++)
+        expect_failure(MODES[m], 1, 64,
+                       "setp.lt.u32 %p0, %t, 32; @%p0 bra spin; mov.u32 %r0, 0;"
+                       "count: add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 8000; @%p1 bra count;"
+                       "st.volatile.shared.u32 [tile], 1; exit;"
+                       "spin: ld.volatile.shared.u32 %r1, [tile]; setp.eq.u32 %p1, %r1, 0;"
+                       "@%p1 bra spin;\n.loc 1 7 1\nbar.sync 0, 64;",
+                       ERROR_DEADLOCK, "warp 0: lanes 0xffffffff wait at a barrier at user.cu:7");
+}
+
 // One thread of each block counts itself in and waits for the rest; its block waits for it.
 static const char *grid_barrier(unsigned blocks)
 {
