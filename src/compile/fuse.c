@@ -17,6 +17,15 @@ static bool contracts(const Instruction *product, const Instruction *sum, unsign
            (sum->flags & ~ONLY(FLAG_SAT)) == product->flags;
 }
 
+// Only floating-point instructions count, since how many others are left depends on the settings.
+static bool are_near(const Instruction *product, const Instruction *sum)
+{
+    unsigned distance = 0;
+    for (const Instruction *each = product; each < sum && distance <= FURTHEST_JOIN; each++)
+        distance += class_of(each) == CLASS_FLOAT;
+    return distance <= FURTHEST_JOIN;
+}
+
 // Indexing an array costs one instruction, even where several arrays share the product.
 static bool indexes(const Instruction *product, const Instruction *sum)
 {
@@ -29,8 +38,12 @@ static bool fuse(const Usage *usage, Instruction *sum, unsigned side)
         return false;
     const Usage *term = &usage[sum->sources[side].index];
     const Instruction *product = term->only_writer;
-    if (!product || !(contracts(product, sum, term->uses) || indexes(product, sum)) ||
-        !sources_last(product, sum))
+    if (!product)
+        return false;
+    bool joins = contracts(product, sum, term->uses)
+                     ? are_near(product, sum) && sources_last_however_far(product, sum)
+                     : indexes(product, sum) && sources_last(product, sum);
+    if (!joins)
         return false;
 
     sum->sources[2] = sum->sources[1 - side];

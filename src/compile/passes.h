@@ -81,6 +81,9 @@ unsigned registers_read(Instruction *instruction, Operand **operands);
 unsigned registers_written(Instruction *instruction, Operand **operands);
 bool writes_register(const Instruction *instruction, const Operand *operand);
 // Whether the sources of `first` still hold their values at `later`, in the same basic block.
+// The second gives up on two that are far apart, so that a pass takes linear time.
+enum { FURTHEST_JOIN = 256 };
+bool sources_last_however_far(const Instruction *first, const Instruction *later);
 bool sources_last(const Instruction *first, const Instruction *later);
 unsigned new_label(Unit *unit);
 Operand new_like(Unit *unit, Operand model); // a register of its width

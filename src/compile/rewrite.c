@@ -147,11 +147,8 @@ bool writes_register(const Instruction *instruction, const Operand *operand)
     return false;
 }
 
-bool sources_last(const Instruction *first, const Instruction *later)
+bool sources_last_however_far(const Instruction *first, const Instruction *later)
 {
-    enum { FURTHEST = 256 };
-    if (first > later || later - first > FURTHEST)
-        return false;
     for (const Instruction *between = first; between < later; between++) {
         if (class_of(between) == CLASS_CONTROL)
             return false;
@@ -159,7 +156,12 @@ bool sources_last(const Instruction *first, const Instruction *later)
             if (writes_register(between, &first->sources[i]))
                 return false;
     }
-    return true;
+    return first <= later;
+}
+
+bool sources_last(const Instruction *first, const Instruction *later)
+{
+    return later - first <= FURTHEST_JOIN && sources_last_however_far(first, later);
 }
 
 Operand new_like(Unit *unit, Operand model)

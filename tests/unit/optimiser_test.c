@@ -206,3 +206,18 @@ Test(optimiser, the_uniform_unit_takes_what_comes_from_the_blocks_index_alone)
     EXPECT_EQ(counted(rig, "uniform.instructions"), 3);
     EXPECT_EQ(rig->words[2], 18);
 }
+
+// Optimising turns the loads into operands, and so brings the two closer. (1 + 2^-12)^2 is
+// 1 + 2^-11 + 2^-24, and rounding the product first would lose the last term.
+Test(optimiser, contraction_does_not_depend_on_what_is_optimised_away)
+{
+    for (unsigned optimises = 0; optimises < 2; optimises++) {
+        Rig *rig = rig_for("plain compile.optimise=%s", optimises ? "true" : "false");
+        rig->prelude = ".const .u32 unused;";
+        run_kernel(rig, 1, 1,
+                   TEXT("mul.f32 %%r1, 0f3f800800, 0f3f800800; %s"
+                        "add.f32 %%r0, %%r1, 0fbf801000; st.global.u32 [%%own], %%r0;",
+                        repeated("ld.const.u32 %r2, [unused];", 300)));
+        EXPECT_EQ(rig->words[0], 0x33800000);
+    }
+}
