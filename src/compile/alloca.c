@@ -7,7 +7,7 @@ void start_growing_frame(Unit *unit, Code *code)
     EACH (instruction, unit->function.code) {
         if (!moves_stack(instruction))
             continue;
-        unit->stack_top = new_register(unit->arena, &unit->function, VIRTUAL_WORD);
+        unit->stack_top = new_word(unit);
         // A sum could be folded away before the frame's size is added to it.
         Instruction start = MAKE(OP_MAD_LO, TYPE_U32, unit->stack_top, frame_base(unit),
                                  immediate(1, false), immediate(unit->frame_alignment, false));
@@ -19,7 +19,7 @@ void start_growing_frame(Unit *unit, Code *code)
 static Operand step(Unit *unit, Code *code, const Instruction *origin, Opcode op, Operand a,
                     Operand b)
 {
-    Operand result = new_register(unit->arena, &unit->function, VIRTUAL_WORD);
+    Operand result = new_word(unit);
     append(unit, code, origin, MAKE(op, op == OP_AND ? TYPE_B32 : TYPE_U32, result, a, b));
     return result;
 }

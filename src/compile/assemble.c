@@ -33,8 +33,7 @@ static const uint16_t *list_registers(Arena *arena, Operand *const *operands, un
     uint16_t *list = NEW_ARRAY(arena, uint16_t, 2 * (size_t)count);
     for (unsigned i = 0; i < count; i++)
         for (unsigned half = 0; half <= operands[i]->wide; half++) {
-            unsigned number = operands[i]->index + half +
-                              (operands[i]->kind == OPERAND_REGISTER ? SIMTLAB_PREDICATES : 0);
+            unsigned number = register_number(operands[i]) + half;
             unsigned at = 0;
             while (at < *listed && list[at] != number)
                 at++;

@@ -63,7 +63,7 @@ static void append_call(Unit *unit, Code *code, const Instruction *call)
         jump.sources[0] = new_register(unit->arena, &unit->function, VIRTUAL_PAIR);
         append(unit, code, call, MAKE(OP_MOV, TYPE_B64, jump.sources[0], call->sources[0]));
     }
-    unsigned label = unit->function.label_count++;
+    unsigned label = new_label(unit);
     Operand return_address = {.kind = OPERAND_LABEL, .value = label};
     bool grows = is_register(&unit->stack_top);
     if (grows) {
@@ -73,7 +73,7 @@ static void append_call(Unit *unit, Code *code, const Instruction *call)
         move_stack(unit, code, call, OP_ADD);
     }
     append(unit, code, call, jump);
-    append(unit, code, call, (Instruction){.op = OP_LABEL, .target = label});
+    append(unit, code, call, make_label(label));
     // This also gives the return a PC that no branch reconverges at.
     if (grows)
         move_stack_back(unit, code, call);
@@ -83,7 +83,7 @@ static void append_call(Unit *unit, Code *code, const Instruction *call)
 
 static void append_return(Unit *unit, Code *code, Instruction ret)
 {
-    ret.sources[0] = new_register(unit->arena, &unit->function, VIRTUAL_WORD);
+    ret.sources[0] = new_word(unit);
     ret.source_count = 1;
     append(unit, code, &ret, frame_load(unit, ret.sources[0], 0));
     append(unit, code, &ret, ret);

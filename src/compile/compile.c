@@ -2,7 +2,7 @@
 #include "compile/compile.h"
 
 #include "base/text.h"
-#include "compile/control.h"
+#include "compile/control/control.h"
 #include "compile/passes.h"
 #include "compile/reach.h"
 
@@ -10,35 +10,46 @@
 enum { FEWEST_REGISTERS = 24, REGISTER_GRANULE = 8 };
 enum { LARGEST_SHARED = 1 << 30 };
 
-#define ALWAYS(pass)       \
-    {                      \
-#pass, pass, false \
-    }
-#define OPTIMISING(pass)  \
-    {                     \
-#pass, pass, true \
-    }
-
-// Multiplies are fused before any pass that a setting reaches, so no setting changes a result.
-static const struct {
+typedef struct {
     const char *name;
     void (*run)(Unit *unit);
     bool is_optional;
-} PASSES[] = {
-    ALWAYS(simplify_jumps),       ALWAYS(separate_transactions),
-    ALWAYS(add_retries),          ALWAYS(lower_symbols),
-    ALWAYS(fold_operands),        ALWAYS(remove_dead_code),
-    ALWAYS(fuse_multiplies),      ALWAYS(remove_dead_code),
-    ALWAYS(log_accesses),         OPTIMISING(guard_lone_jumps),
-    OPTIMISING(unroll_loops),     OPTIMISING(combine_operations),
-    OPTIMISING(fold_operands),    OPTIMISING(remove_dead_code),
-    OPTIMISING(widen_accesses),   OPTIMISING(predicate_branches),
-    OPTIMISING(expand_sequences), ALWAYS(mark_first_writes),
-    OPTIMISING(split_pairs),      OPTIMISING(find_uniform_values),
-    OPTIMISING(load_constants),   OPTIMISING(balance_units),
-    OPTIMISING(relieve_pressure), OPTIMISING(schedule_blocks),
+} Pass;
+
+// clang-format off
+#define ALWAYS(pass) {#pass, pass, false}
+#define OPTIMISING(pass) {#pass, pass, true}
+
+// Multiplies are fused before any optimising pass, so no setting changes a result.
+static const Pass PASSES[] = {
+    ALWAYS(simplify_jumps),
+    ALWAYS(separate_transactions),
+    ALWAYS(add_retries),
+    ALWAYS(lower_symbols),
+    ALWAYS(fold_operands),
+    ALWAYS(remove_dead_code),
+    ALWAYS(fuse_multiplies),
+    ALWAYS(remove_dead_code),
+    ALWAYS(log_accesses),
+    OPTIMISING(guard_lone_jumps),
+    OPTIMISING(unroll_loops),
+    OPTIMISING(combine_operations),
+    OPTIMISING(fold_operands),
+    OPTIMISING(remove_dead_code),
+    OPTIMISING(widen_accesses),
+    OPTIMISING(predicate_branches),
+    OPTIMISING(expand_sequences),
+    ALWAYS(mark_first_writes),
+    OPTIMISING(split_pairs),
+    OPTIMISING(use_uniform_unit),
+    OPTIMISING(add_convergence_barriers),
+    OPTIMISING(load_constants),
+    OPTIMISING(balance_units),
+    OPTIMISING(relieve_pressure),
+    OPTIMISING(schedule_blocks),
     ALWAYS(lower_calls),
 };
+// clang-format on
 
 static unsigned register_limit(const LaunchBounds *bounds, const Target *target, unsigned width)
 {

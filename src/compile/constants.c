@@ -75,7 +75,8 @@ static void load_for_arithmetic(Loader *loader, Instruction *instruction)
 static bool has_one_constant(const Instruction *instruction)
 {
     if (instruction->outgoing || instruction->is_step ||
-        instruction->placement == SIMTLAB_UNIT_UNIFORM + 1 || shifts_and_adds(instruction))
+        instruction->placement == placement_on(SIMTLAB_UNIT_UNIFORM) ||
+        shifts_and_adds(instruction))
         return false;
     OpClass class = class_of(instruction);
     Opcode op = instruction->op;

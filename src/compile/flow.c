@@ -1,4 +1,4 @@
-// The control-flow graph and its post-dominators.
+// The control-flow graph, its loops and its post-dominators.
 #include "compile/flow.h"
 
 static bool ends_basic_block(const Instruction *instruction)
@@ -45,6 +45,23 @@ Flow *flow_create(Function *function)
 void flow_destroy(Flow *flow)
 {
     arena_destroy(flow->arena);
+}
+
+unsigned *find_loop_depths(const Flow *flow)
+{
+    const Code *code = &flow->function->code;
+    unsigned *depths = NEW_ARRAY(flow->arena, unsigned, code->count + 1);
+    for (unsigned i = 0; i < code->count; i++) {
+        unsigned start = i + 1;
+        JumpTable targets = branch_targets(&code->items[i]);
+        EACH (label, targets)
+            start = (unsigned)smaller(start, position_of_label(flow, *label));
+        depths[start]++;
+        depths[i + 1]--;
+    }
+    for (unsigned i = 1; i < code->count; i++)
+        depths[i] += depths[i - 1];
+    return depths;
 }
 
 // The graph reversed, with one more node that stands for leaving the function.

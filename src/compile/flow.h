@@ -26,6 +26,14 @@ typedef struct {
 Flow *flow_create(Function *function);
 void flow_destroy(Flow *flow);
 void find_post_dominators(Flow *flow);
+// For each instruction. A loop is taken to be the span of a backward jump.
+unsigned *find_loop_depths(const Flow *flow);
+
+// Of the first instruction of the label's block.
+static inline unsigned position_of_label(const Flow *flow, unsigned label)
+{
+    return flow->blocks.items[flow->block_of_label[label]].first;
+}
 
 // reconverge.c: sets each post_dominator to where the block's branch should reconverge.
 void find_reconvergence(Flow *flow);
@@ -49,10 +57,11 @@ typedef struct {
 } Usage;
 
 Usage *find_usage(Flow *flow); // indexed by register
-// In uniform.c. For each register, whether a warp's lanes may hold different values in it.
+
+// uniform.c: for each register, whether a warp's lanes may hold different values in it. It also
+// finds the post-dominators.
 const bool *find_lane_dependent(Flow *flow);
-// For each instruction. A loop is taken to be the span of a backward jump.
-unsigned *find_loop_depths(const Flow *flow);
+bool reads_lane_dependent(const bool *varies, Instruction *instruction);
 
 static inline bool set_has(const LiveSet *set, unsigned member)
 {

@@ -1,6 +1,5 @@
 // Joins a multiplication to the addition that uses it. PTX allows that for floating point only
-// where neither names a rounding mode. No setting reaches this pass, so results never depend on
-// one.
+// where neither names a rounding mode. What is joined depends on no setting, so no result does.
 #include "compile/flow.h"
 #include "compile/passes.h"
 

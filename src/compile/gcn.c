@@ -21,7 +21,7 @@ static void describe_wait(SimtlabInstruction *timing, unsigned bits)
 {
     static const uint8_t LOW[] = {[SIMTLAB_VMCNT] = 0, [SIMTLAB_EXPCNT] = 4, [SIMTLAB_LGKMCNT] = 8};
     for (unsigned counter = 0; counter < SIMTLAB_WAIT_COUNTERS; counter++) {
-        unsigned any = counter == SIMTLAB_EXPCNT ? 7 : 15;
+        unsigned any = GCN_COUNTER_LIMITS[counter];
         timing->most[counter] = (uint8_t)(bits >> LOW[counter] & any);
         timing->awaited |= (timing->most[counter] < any) << counter;
     }
@@ -33,8 +33,8 @@ static uint8_t counters_raised(const Instruction *access)
     const GcnForm *form = access->gcn;
     bool is_vector = form->format == GCN_MUBUF || form->format == GCN_FLAT;
     bool sends_late = is_vector ? form->generation == GCN1 && access->op != OP_LD : form->gds;
-    return (uint8_t)(1U << (is_vector ? SIMTLAB_VMCNT : SIMTLAB_LGKMCNT) | sends_late
-                                                                               << SIMTLAB_EXPCNT);
+    unsigned own = 1U << (is_vector ? SIMTLAB_VMCNT : SIMTLAB_LGKMCNT);
+    return (uint8_t)(sends_late ? own | 1U << SIMTLAB_EXPCNT : own);
 }
 
 static void describe_timing(Instruction *instruction)

@@ -5,12 +5,11 @@
 // A guarded call becomes a jump round a plain one, since no predicate survives the call.
 static void append_call(Unit *unit, Code *code, Instruction call)
 {
-    Instruction skip = {.op = OP_BRA, .guard = call.guard, .target = new_label(unit)};
-    skip.guard.negated = !skip.guard.negated;
+    Instruction skip = make_jump(complement(call.guard), new_label(unit));
     call.guard = (Operand){0};
     append(unit, code, &call, skip);
     append(unit, code, &call, call);
-    append(unit, code, &call, (Instruction){.op = OP_LABEL, .target = skip.target});
+    append(unit, code, &call, make_label(skip.target));
 }
 
 // A warp's last PTX instruction is counted when it finishes, however many exits its lanes took.
@@ -47,8 +46,7 @@ static void shorten_jumps(Unit *unit)
     EACH (jump, unit->function.code) {
         if (jump->op != OP_BRA)
             continue;
-        const Instruction *landing =
-            &code[flow->blocks.items[flow->block_of_label[jump->target]].first];
+        const Instruction *landing = &code[position_of_label(flow, jump->target)];
         bool is_next = landing == jump + 1;
         while (landing->op == OP_LABEL)
             landing++;

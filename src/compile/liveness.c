@@ -116,24 +116,6 @@ Usage *find_usage(Flow *flow)
     return usage;
 }
 
-unsigned *find_loop_depths(const Flow *flow)
-{
-    const Code *code = &flow->function->code;
-    unsigned *depths = NEW_ARRAY(flow->arena, unsigned, code->count + 1);
-    for (unsigned i = 0; i < code->count; i++) {
-        unsigned start = i + 1;
-        JumpTable targets = branch_targets(&code->items[i]);
-        EACH (label, targets)
-            start =
-                (unsigned)smaller(start, flow->blocks.items[flow->block_of_label[*label]].first);
-        depths[start]++;
-        depths[i + 1]--;
-    }
-    for (unsigned i = 1; i < code->count; i++)
-        depths[i] += depths[i - 1];
-    return depths;
-}
-
 // Without this, the result of a guarded load would need a register from the function's start.
 void mark_first_writes(Unit *unit)
 {

@@ -38,9 +38,10 @@ void predicate_branches(Unit *unit);                                        // p
 void expand_sequences(Unit *unit);                                          // sequences.c
 void mark_first_writes(Unit *unit);                                         // liveness.c
 void split_pairs(Unit *unit);                                               // split.c
-void find_uniform_values(Unit *unit);                                       // uniform.c
+void use_uniform_unit(Unit *unit);                                          // uniform.c
+void add_convergence_barriers(Unit *unit);                                  // converge.c
 void load_constants(Unit *unit);                                            // constants.c
-void balance_units(Unit *unit);                                             // placement.c
+void balance_units(Unit *unit);                                             // balance.c
 void relieve_pressure(Unit *unit);                                          // pressure.c
 void schedule_blocks(Unit *unit);                                           // schedule.c
 void lower_calls(Unit *unit);                                               // calls.c
@@ -61,10 +62,11 @@ unsigned expanded_length(const Instruction *instruction);
 Code new_code(Unit *unit);
 // Adds a new instruction to `code`, with the source position of `origin`.
 Instruction *append(Unit *unit, Code *code, const Instruction *origin, Instruction instruction);
-Instruction make(Opcode op, Type type, Operand result, unsigned source_count,
-                 const Operand *sources);
-#define MAKE(op, type, result, ...) \
-    make(op, type, result, COUNT_OF(((Operand[]){__VA_ARGS__})), (Operand[]){__VA_ARGS__})
+#define MAKE(op, type, result, ...)                                          \
+    make_instruction(op, type, result, COUNT_OF(((Operand[]){__VA_ARGS__})), \
+                     (Operand[]){__VA_ARGS__})
+Instruction make_label(unsigned label);
+Instruction make_jump(Operand guard, unsigned label);
 Type bits_of(Operand operand);
 Operand frame_base(const Unit *unit);
 uint64_t new_frame_slot(Unit *unit, uint64_t bytes, uint64_t alignment);
@@ -87,6 +89,7 @@ bool sources_last_however_far(const Instruction *first, const Instruction *later
 bool sources_last(const Instruction *first, const Instruction *later);
 unsigned new_label(Unit *unit);
 Operand new_like(Unit *unit, Operand model); // a register of its width
+Operand new_word(Unit *unit);
 Operand new_predicate(Unit *unit);
 Operand complement(Operand predicate);
 bool has_halves(const Operand *operand);

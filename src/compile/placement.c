@@ -105,7 +105,7 @@ static uint8_t kind_of(const Instruction *instruction)
     OpClass class = class_of(instruction);
     Opcode op = instruction->op;
     Space space = instruction->space;
-    if (class >= CLASS_LOAD && class <= CLASS_ATOMIC &&
+    if (accesses_memory(instruction) &&
         (space == SPACE_GLOBAL || space == SPACE_LOCAL || space == SPACE_GENERIC))
         return class == CLASS_LOAD    ? SIMTLAB_LOADS
                : class == CLASS_STORE ? SIMTLAB_STORES
@@ -142,46 +142,4 @@ void classify(const Target *target, Instruction *instruction)
         .delay = (uint8_t)delay_of(target, instruction),
     };
     instruction->has_own_timing = instruction->timing.fence || class > CLASS_CONTROL;
-}
-
-// Each of these is a multiply-add with a constant factor.
-static bool suits_multiplier(const Instruction *instruction)
-{
-    Opcode op = instruction->op;
-    bool shifts = op == OP_SHL && instruction->sources[1].kind == OPERAND_IMMEDIATE;
-    return !instruction->placement && instruction->type != TYPE_PRED &&
-           TYPE_BITS[instruction->type] <= 32 &&
-           (op == OP_MOV || op == OP_ADD || op == OP_SUB || op == OP_NEG || op == OP_ADDC ||
-            shifts || shifts_and_adds(instruction));
-}
-
-static void balance_block(const Target *target, Instruction *first, const Instruction *end)
-{
-    unsigned busy[SIMTLAB_UNITS] = {0};
-    for (Instruction *each = first; each < end; each++) {
-        classify(target, each);
-        if (!suits_multiplier(each))
-            busy[each->timing.unit] += busy_cycles(target, &each->timing);
-    }
-    for (Instruction *each = first; each < end; each++) {
-        if (!suits_multiplier(each))
-            continue;
-        if (busy[SIMTLAB_UNIT_FLOAT] < busy[SIMTLAB_UNIT_INT])
-            each->placement = SIMTLAB_UNIT_FLOAT + 1;
-        classify(target, each);
-        busy[each->timing.unit] += busy_cycles(target, &each->timing);
-    }
-}
-
-// Where float units multiply integers, simple integer work goes to whichever kind has less to do.
-void balance_units(Unit *unit)
-{
-    if (!unit->target->multiplies_on_float)
-        return;
-    Instruction *first = unit->function.code.items;
-    EACH (instruction, unit->function.code)
-        if (class_of(instruction) == CLASS_CONTROL) {
-            balance_block(unit->target, first, instruction);
-            first = instruction + 1;
-        }
 }

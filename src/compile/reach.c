@@ -11,7 +11,7 @@ typedef enum { UNSEEN, OPEN, DONE } Mark;
 typedef struct {
     Arena *arena;
     Reach *reach;
-    uint8_t *marks; // by function number
+    Mark *marks; // by function number
     unsigned depth;
     bool calls_through_pointers;
     Error *error;
@@ -42,7 +42,7 @@ static bool visit_symbol(Search *search, const Instruction *user, const Symbol *
 {
     Symbol *symbol = used->definition;
     if (!symbol) {
-        char location[512];
+        char location[LONGEST_LOCATION];
         format_location(user, location, sizeof location);
         return REFUSE(search->error,
                       "%s: '%s' is defined in none of the program's PTX, and simtlab does not "
@@ -86,7 +86,7 @@ static bool check_width(const Search *search, const Instruction *instruction)
     unsigned width = search->reach->warp_width;
     if (width == WARP_SIZE || !need_for_32(instruction))
         return true;
-    char location[512];
+    char location[LONGEST_LOCATION];
     format_location(instruction, location, sizeof location);
     return REFUSE(search->error, "%s: %s needs warps of %d threads, and warp.width is %u", location,
                   need_for_32(instruction), WARP_SIZE, width);
@@ -112,7 +112,7 @@ static bool visit_code(Search *search, const Function *function)
 
 static bool visit(Search *search, const Function *function)
 {
-    uint8_t *mark = &search->marks[function->number];
+    Mark *mark = &search->marks[function->number];
     search->reach->recursive |= *mark == OPEN;
     if (*mark != UNSEEN)
         return true;
@@ -152,7 +152,7 @@ bool find_reach(Arena *arena, const Module *module, const Function *kernel, Reac
     Search search = {
         .arena = arena,
         .reach = reach,
-        .marks = NEW_ARRAY(arena, uint8_t, module->functions.count),
+        .marks = NEW_ARRAY(arena, Mark, module->functions.count),
         .error = error,
     };
     if (!visit(&search, kernel))

@@ -6,10 +6,8 @@ static bool synchronises(const Flow *flow, const BasicBlock *block)
 {
     for (unsigned i = block->first; i < block->end; i++) {
         const Instruction *instruction = &flow->function->code.items[i];
-        OpClass class = class_of(instruction);
         // Another function may hold the barrier.
-        if ((class >= CLASS_SHUFFLE && class <= CLASS_BARRIER) || instruction->op == OP_CALL ||
-            instruction->op == OP_RET || class == CLASS_MATRIX || class == CLASS_MATRIX_MOVE)
+        if (is_warp_wide(instruction) || changes_function(instruction))
             return true;
     }
     return false;

@@ -16,19 +16,14 @@ Instruction *append(Unit *unit, Code *code, const Instruction *origin, Instructi
     return &code->items[code->count - 1];
 }
 
-Instruction make(Opcode op, Type type, Operand result, unsigned source_count,
-                 const Operand *sources)
+Instruction make_label(unsigned label)
 {
-    Instruction instruction = {
-        .op = (uint8_t)op,
-        .type = (uint8_t)type,
-        .result_count = result.kind != OPERAND_NONE,
-        .source_count = (uint8_t)source_count,
-        .results = {result},
-    };
-    for (unsigned i = 0; i < source_count; i++)
-        instruction.sources[i] = sources[i];
-    return instruction;
+    return (Instruction){.op = OP_LABEL, .target = label};
+}
+
+Instruction make_jump(Operand guard, unsigned label)
+{
+    return (Instruction){.op = OP_BRA, .guard = guard, .target = label};
 }
 
 Type bits_of(Operand operand)
@@ -170,6 +165,11 @@ Operand new_like(Unit *unit, Operand model)
                         model.kind == OPERAND_PREDICATE ? VIRTUAL_PREDICATE
                         : model.wide                    ? VIRTUAL_PAIR
                                                         : VIRTUAL_WORD);
+}
+
+Operand new_word(Unit *unit)
+{
+    return new_register(unit->arena, &unit->function, VIRTUAL_WORD);
 }
 
 Operand new_predicate(Unit *unit)

@@ -79,7 +79,7 @@ static void place_step(const Unit *unit, Instruction *step, char letter)
                          : letter == 'F' || (letter == 'M' && unit->target->multiplies_on_float)
                              ? SIMTLAB_UNIT_FLOAT
                              : SIMTLAB_UNIT_INT;
-    step->placement = (uint8_t)(chosen + 1);
+    step->placement = placement_on(chosen);
     step->is_step = true;
 }
 
@@ -91,10 +91,9 @@ static void append_jump(Unit *unit, Code *code, const Instruction *origin, Opera
     place_step(unit, &check, 'I');
     unsigned label = new_label(unit);
     append(unit, code, origin, check);
-    append(unit, code, origin,
-           (Instruction){.op = OP_BRA, .guard = check.results[0], .target = label});
+    append(unit, code, origin, make_jump(check.results[0], label));
     append(unit, code, origin, MAKE(OP_SLOW_PATH, bits_of(reworked), reworked, reworked));
-    append(unit, code, origin, (Instruction){.op = OP_LABEL, .target = label});
+    append(unit, code, origin, make_label(label));
 }
 
 static void expand(Unit *unit, Code *code, Instruction instruction, const Recipe *recipe)

@@ -90,7 +90,7 @@ void spill(Unit *unit, const bool *chosen, const uint64_t *offsets)
         if (chosen[r] && offsets)
             spiller.homes[r].offset = offsets[r];
         else if (chosen[r])
-            spiller.homes[r].reg = new_register(unit->arena, function, VIRTUAL_WORD);
+            spiller.homes[r].reg = new_word(unit);
     }
     EACH (instruction, function->code)
         rewrite(&spiller, *instruction);

@@ -122,8 +122,7 @@ static Operand lower_value(Unit *unit, Code *code, const Instruction *user, Oper
     Operand constant = immediate(address + operand.value, operand.wide);
     if (!is_in_frame(unit, symbol) || (unit->function.is_kernel && !symbol->outgoing))
         return constant;
-    Operand sum =
-        new_register(unit->arena, &unit->function, operand.wide ? VIRTUAL_PAIR : VIRTUAL_WORD);
+    Operand sum = new_like(unit, operand);
     Instruction add = MAKE(operand.wide ? OP_MAD_WIDE : OP_MAD_LO, TYPE_U32, sum, frame_base(unit),
                            immediate(1, false), constant);
     add.sources[0] = base_for(unit, symbol, &add);

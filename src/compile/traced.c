@@ -1,6 +1,6 @@
 // Finishes code that came from a trace. It is machine code already, so no pass changes it.
 #include "base/text.h"
-#include "compile/control.h"
+#include "compile/control/control.h"
 #include "compile/passes.h"
 
 static unsigned registers_used(const Program *program)
@@ -33,8 +33,9 @@ Program *compile_traced(Arena *arena, const Function *kernel, unsigned registers
     program->name = demangle(arena, kernel->symbol->name, true);
     Unit unit = {.arena = arena, .function = *kernel, .target = target};
     EACH (instruction, unit.function.code)
-        if (instruction->placement == SIMTLAB_UNIT_UNIFORM + 1 && !target->has_uniform_unit)
-            instruction->placement = SIMTLAB_UNIT_INT + 1;
+        if (instruction->placement == placement_on(SIMTLAB_UNIT_UNIFORM) &&
+            !target->has_uniform_unit)
+            instruction->placement = placement_on(SIMTLAB_UNIT_INT);
     assemble(arena, program, &unit, 1);
     program->registers = (unsigned)larger(registers, registers_used(program));
     EACH (instruction, program->code)

@@ -9,7 +9,7 @@ Indices instructions_after(const Flow *flow, unsigned index)
     Indices next = {0};
     JumpTable targets = branch_targets(instruction);
     EACH (label, targets)
-        PUSH(flow->arena, next, flow->blocks.items[flow->block_of_label[*label]].first);
+        PUSH(flow->arena, next, position_of_label(flow, *label));
     bool leaves = class_of(instruction) == CLASS_CONTROL && instruction->op != OP_LABEL &&
                   instruction->op != OP_CALL && !is_guarded(instruction);
     if (!leaves && index + 1 < code->count)
@@ -78,7 +78,7 @@ static const char *why_forbidden(const Instruction *instruction, bool is_last)
 static bool refuse_at(const Instruction *instruction, const char *problem, const char *detail,
                       Error *error)
 {
-    char location[512];
+    char location[LONGEST_LOCATION];
     format_location(instruction, location, sizeof location);
     return REFUSE(error, "%s: %s%s", location, problem, detail);
 }

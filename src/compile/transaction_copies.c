@@ -15,12 +15,6 @@ static void rename_labels(Unit *unit, Instruction *instruction, const unsigned *
     instruction->table = table;
 }
 
-static void add_control(Unit *unit, Code *code, const Instruction *origin, Opcode op,
-                        unsigned label)
-{
-    append(unit, code, origin, (Instruction){.op = (uint8_t)op, .target = label});
-}
-
 // The copy follows the begin, and each of its commits jumps to just after the original.
 static void copy_body(Unit *unit, const Body *body)
 {
@@ -34,7 +28,7 @@ static void copy_body(Unit *unit, const Body *body)
     unit->function.label_count += body->commits.count;
 
     Code copy = new_code(unit);
-    add_control(unit, &copy, &old->items[body->begin], OP_BRA, entry);
+    append(unit, &copy, &old->items[body->begin], make_jump((Operand){0}, entry));
     for (unsigned i = 0, exit = first_exit; i < old->count; i++) {
         if (!body->inside[i])
             continue;
@@ -42,10 +36,10 @@ static void copy_body(Unit *unit, const Body *body)
         copy_lists(unit->arena, &instruction);
         rename_labels(unit, &instruction, names);
         if (i == body->begin + 1)
-            add_control(unit, &copy, &instruction, OP_LABEL, entry);
+            append(unit, &copy, &instruction, make_label(entry));
         PUSH(unit->arena, copy, instruction);
         if (instruction.op == OP_TX_COMMIT)
-            add_control(unit, &copy, &instruction, OP_BRA, exit++);
+            append(unit, &copy, &instruction, make_jump((Operand){0}, exit++));
     }
 
     Code code = new_code(unit);
@@ -54,7 +48,7 @@ static void copy_body(Unit *unit, const Body *body)
         for (unsigned c = 0; i == body->begin && c < copy.count; c++)
             PUSH(unit->arena, code, copy.items[c]);
         if (body->inside[i] && old->items[i].op == OP_TX_COMMIT)
-            add_control(unit, &code, &old->items[i], OP_LABEL, exit++);
+            append(unit, &code, &old->items[i], make_label(exit++));
     }
     unit->function.code = code;
 }

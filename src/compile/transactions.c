@@ -110,23 +110,13 @@ static Instruction move(Operand to, Operand from)
     return MAKE(OP_MOV, to.kind == OPERAND_PREDICATE ? TYPE_PRED : bits_of(to), to, from);
 }
 
-static Instruction label(unsigned number)
-{
-    return (Instruction){.op = OP_LABEL, .target = number};
-}
-
-static Instruction jump(Operand guard, unsigned target)
-{
-    return (Instruction){.op = OP_BRA, .guard = guard, .target = target};
-}
-
 // Adds a begin or a commit, and a jump for the lanes that it turns away.
 static void add_with_jump(Rewrite *rewrite, Instruction instruction, unsigned target)
 {
     instruction.results[0] = new_predicate(rewrite->unit);
     instruction.result_count = 1;
     add(rewrite, &instruction, instruction);
-    add(rewrite, &instruction, jump(complement(instruction.results[0]), target));
+    add(rewrite, &instruction, make_jump(complement(instruction.results[0]), target));
 }
 
 static void add_begin(Rewrite *rewrite, const Instruction *begin)
@@ -136,7 +126,7 @@ static void add_begin(Rewrite *rewrite, const Instruction *begin)
         add(rewrite, begin, move(*output, immediate(0, output->wide)));
     EACH (saved, rewrite->saved)
         add(rewrite, begin, move(saved->copy, saved->value));
-    add(rewrite, begin, label(rewrite->retry));
+    add(rewrite, begin, make_label(rewrite->retry));
     EACH (saved, rewrite->saved)
         add(rewrite, begin, move(saved->value, saved->copy));
     add_with_jump(rewrite, *begin, rewrite->finish);
@@ -149,25 +139,24 @@ static void add_commit(Rewrite *rewrite, const Instruction *commit, unsigned num
     if (last > 0)
         add(rewrite, commit, move(rewrite->exit, immediate(number, false)));
     if (number < last) {
-        add(rewrite, commit, jump((Operand){0}, rewrite->finish));
-        add(rewrite, commit, label(rewrite->first_exit + number));
+        add(rewrite, commit, make_jump((Operand){0}, rewrite->finish));
+        add(rewrite, commit, make_label(rewrite->first_exit + number));
         return;
     }
-    add(rewrite, commit, label(rewrite->finish));
+    add(rewrite, commit, make_label(rewrite->finish));
     add_with_jump(rewrite, *commit, rewrite->retry);
     for (unsigned other = 0; other < last; other++) {
         Operand came = new_predicate(rewrite->unit);
         Instruction test = MAKE(OP_SETP, TYPE_U32, came, rewrite->exit, immediate(other, false));
         test.mode = MODE_EQ;
         add(rewrite, commit, test);
-        add(rewrite, commit, jump(came, rewrite->first_exit + other));
+        add(rewrite, commit, make_jump(came, rewrite->first_exit + other));
     }
 }
 
 static unsigned distance_from(const Rewrite *rewrite, unsigned label)
 {
-    const Flow *flow = rewrite->flow;
-    return rewrite->distances[flow->blocks.items[flow->block_of_label[label]].first];
+    return rewrite->distances[position_of_label(rewrite->flow, label)];
 }
 
 // A thread that has seen values that never existed together may be in a loop with no end.
@@ -187,7 +176,7 @@ static void add_watched_jump(Rewrite *rewrite, Instruction branch, unsigned inde
         MAKE(OP_TX_WATCH, TYPE_NONE, guard, skips_table ? immediate(0, false) : branch.guard,
              immediate(leaves_by_jumping, false)));
     if (skips_table)
-        add(rewrite, &branch, jump(guard, nearest));
+        add(rewrite, &branch, make_jump(guard, nearest));
     else
         branch.guard = guard;
     add(rewrite, &branch, branch);
@@ -204,7 +193,7 @@ static void add_retry(Unit *unit, unsigned begin)
     rewrite.finish = new_label(unit);
     rewrite.first_exit = unit->function.label_count;
     unit->function.label_count += rewrite.body.commits.count - 1;
-    rewrite.exit = new_like(unit, (Operand){0});
+    rewrite.exit = new_word(unit);
     if (rewrite.body.commits.count > 1)
         PUSH(unit->arena, rewrite.outputs, rewrite.exit);
 
@@ -215,8 +204,7 @@ static void add_retry(Unit *unit, unsigned begin)
             add_begin(&rewrite, instruction);
         else if (is_inside && instruction->op == OP_TX_COMMIT)
             add_commit(&rewrite, instruction, commits++);
-        else if (is_inside && rewrite.in_loop[i] && is_branch(instruction) &&
-                 (is_guarded(instruction) || instruction->op == OP_BRX))
+        else if (is_inside && rewrite.in_loop[i] && may_diverge(instruction))
             add_watched_jump(&rewrite, *instruction, i);
         else
             PUSH(unit->arena, rewrite.code, *instruction);

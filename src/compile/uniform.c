@@ -1,6 +1,5 @@
 // Finds what is the same for a whole warp: integer work on constants and the block's index alone,
-// in code where the warp's lanes have not parted. The uniform unit gets that work, and the other
-// branches get the instructions that bring their lanes together again.
+// in code where the warp's lanes have not parted. The uniform unit gets that work.
 #include "compile/flow.h"
 #include "compile/passes.h"
 
@@ -22,11 +21,11 @@ static bool suits_uniform_unit(const Instruction *instruction)
            OPCODES[instruction->op].steps == 1;
 }
 
-static bool reads_varying(const Search *search, Instruction *instruction)
+bool reads_lane_dependent(const bool *varies, Instruction *instruction)
 {
     Operand *sources[MAX_OPERANDS];
     for (unsigned i = registers_read(instruction, sources); i-- > 0;)
-        if (search->varies[sources[i]->index])
+        if (varies[sources[i]->index])
             return true;
     return false;
 }
@@ -54,7 +53,7 @@ static void visit(Search *search, unsigned number)
     const BasicBlock *block = &search->flow->blocks.items[number];
     for (unsigned i = block->first; i < block->end; i++) {
         Instruction *instruction = &search->flow->function->code.items[i];
-        bool varies = reads_varying(search, instruction);
+        bool varies = reads_lane_dependent(search->varies, instruction);
         // A branch within another's paths meets again no later than that one.
         if (varies && is_branch(instruction) && !search->traced[number] && !search->parted[number])
             part_after(search, number);
@@ -68,7 +67,7 @@ static void visit(Search *search, unsigned number)
     }
 }
 
-static Search find_varying(Flow *flow)
+const bool *find_lane_dependent(Flow *flow)
 {
     find_post_dominators(flow);
     unsigned blocks = flow->blocks.count;
@@ -85,63 +84,19 @@ static Search find_varying(Flow *flow)
         for (unsigned b = 0; b < blocks; b++)
             visit(&search, b);
     }
-    return search;
-}
-
-const bool *find_lane_dependent(Flow *flow)
-{
-    return find_varying(flow).varies;
+    return search.varies;
 }
 
 // Guards come from the ordinary predicates, so comparisons stay where they are.
-static void use_uniform_unit(const Search *search)
+void use_uniform_unit(Unit *unit)
 {
-    EACH (instruction, search->flow->function->code)
-        if (instruction->result_count && instruction->results[0].kind == OPERAND_REGISTER &&
-            !search->varies[instruction->results[0].index])
-            instruction->placement = SIMTLAB_UNIT_UNIFORM + 1;
-}
-
-static void append_barrier(Unit *unit, Code *code, const Instruction *origin, const char *name)
-{
-    append(
-        unit, code, origin,
-        (Instruction){.op = OP_CONVERGE, .spelling = name, .placement = SIMTLAB_UNIT_CONTROL + 1});
-}
-
-// These take their issue slots. The divergence model is what makes lanes wait.
-static void add_convergence_barriers(Unit *unit, const Search *search)
-{
-    const Flow *flow = search->flow;
-    bool *is_join = NEW_ARRAY(flow->arena, bool, flow->blocks.count);
-    Code code = new_code(unit);
-    for (unsigned b = 0; b < flow->blocks.count; b++) {
-        const BasicBlock *block = &flow->blocks.items[b];
-        for (unsigned i = block->first; i < block->end; i++) {
-            Instruction *instruction = &unit->function.code.items[i];
-            if (is_join[b] && instruction->op != OP_LABEL) {
-                append_barrier(unit, &code, instruction, "converge.wait");
-                is_join[b] = false;
-            }
-            unsigned join = block->post_dominator;
-            if (is_branch(instruction) && reads_varying(search, instruction) && join != NO_BLOCK &&
-                join > b + 1 && !is_join[join]) {
-                append_barrier(unit, &code, instruction, "converge.join");
-                is_join[join] = true;
-            }
-            PUSH(unit->arena, code, *instruction);
-        }
-    }
-    unit->function.code = code;
-}
-
-void find_uniform_values(Unit *unit)
-{
+    if (!unit->target->has_uniform_unit)
+        return;
     Flow *flow = flow_create(&unit->function);
-    Search search = find_varying(flow);
-    if (unit->target->has_uniform_unit)
-        use_uniform_unit(&search);
-    if (unit->target->has_convergence_barriers)
-        add_convergence_barriers(unit, &search);
+    const bool *varies = find_lane_dependent(flow);
+    EACH (instruction, unit->function.code)
+        if (instruction->result_count && instruction->results[0].kind == OPERAND_REGISTER &&
+            !varies[instruction->results[0].index])
+            instruction->placement = placement_on(SIMTLAB_UNIT_UNIFORM);
     flow_destroy(flow);
 }

@@ -100,6 +100,11 @@ static bool find_count(Loop *loop)
     return loop->is_ordered ? goes_on_below == (loop->step > 0) : (mode == MODE_NE) != negated;
 }
 
+static Instruction *emit(const Loop *loop, Instruction instruction)
+{
+    return append(loop->unit, loop->code, loop->jump, instruction);
+}
+
 static Operand compare(const Loop *loop, Type type, Mode mode, Operand left, Operand right,
                        Operand also)
 {
@@ -107,7 +112,7 @@ static Operand compare(const Loop *loop, Type type, Mode mode, Operand left, Ope
     test.mode = (uint8_t)mode;
     test.combine = is_register(&also) ? MODE_AND : MODE_NONE;
     test.source_count = is_register(&also) ? 3 : 2;
-    return append(loop->unit, loop->code, loop->jump, test)->results[0];
+    return emit(loop, test)->results[0];
 }
 
 // Whether all copies but the last would jump back. `going` is the loop's own test, if it has run.
@@ -124,9 +129,8 @@ static Operand has_enough_trips(const Loop *loop, Operand going)
     Operand distance = loop->counter;
     if (rises || loop->bound.kind != OPERAND_IMMEDIATE || loop->bound.value != 0) {
         distance = new_like(loop->unit, distance);
-        append(loop->unit, loop->code, loop->jump,
-               MAKE(OP_SUB, whole, distance, rises ? loop->bound : loop->counter,
-                    rises ? loop->counter : loop->bound));
+        emit(loop, MAKE(OP_SUB, whole, distance, rises ? loop->bound : loop->counter,
+                        rises ? loop->counter : loop->bound));
     }
     uint64_t stride = (uint64_t)(rises ? loop->step : -loop->step);
     return compare(loop, whole, MODE_GT, distance,
@@ -184,36 +188,28 @@ static void copy_instruction(const Loop *loop, const Instruction *original, bool
     PUSH(loop->unit->arena, *loop->code, copy);
 }
 
-static void append_control(const Loop *loop, Opcode op, unsigned label, Operand guard)
-{
-    append(loop->unit, loop->code, loop->jump,
-           (Instruction){.op = (uint8_t)op, .target = label, .guard = guard});
-}
-
 static void unroll(const Loop *loop)
 {
-    const Operand none = {0};
     unsigned copies = new_label(loop->unit);
     unsigned rest = new_label(loop->unit);
     unsigned done = new_label(loop->unit);
-    append_control(loop, OP_BRA, rest, complement(has_enough_trips(loop, none)));
-    append_control(loop, OP_LABEL, copies, none);
+    emit(loop, make_jump(complement(has_enough_trips(loop, (Operand){0})), rest));
+    emit(loop, make_label(copies));
     for (unsigned copy = 1; copy <= COPIES; copy++) {
         for (const Instruction *each = loop->first; each < loop->jump; each++)
             copy_instruction(loop, each, copy == COPIES);
-        append_control(loop, OP_NOP, 0, none);
-        loop->code->items[loop->code->count - 1].ptx_count = loop->jump->ptx_count;
+        emit(loop, (Instruction){.op = OP_NOP, .ptx_count = loop->jump->ptx_count});
     }
     Instruction again = *loop->jump;
     rename_source(loop, &again, &again.guard);
-    append_control(loop, OP_BRA, copies, has_enough_trips(loop, again.guard));
-    append_control(loop, OP_BRA, done, complement(again.guard));
-    append(loop->unit, loop->code, loop->jump, (Instruction){.op = OP_LABEL, .target = rest});
+    emit(loop, make_jump(has_enough_trips(loop, again.guard), copies));
+    emit(loop, make_jump(complement(again.guard), done));
+    emit(loop, make_label(rest));
 
     for (const Instruction *each = loop->first; each <= loop->jump; each++)
         PUSH(loop->unit->arena, *loop->code, *each);
     loop->code->items[loop->code->count - 1].target = rest;
-    append_control(loop, OP_LABEL, done, none);
+    emit(loop, make_label(done));
 }
 
 static bool unroll_if_counted(Loop *loop, const Flow *flow, const BasicBlock *block, LiveSet *live)

@@ -103,7 +103,7 @@ static void describe_mbarrier(const Warp *warp, Error *error)
 static void describe_place(const Grid *grid, const Place *place, Error *error)
 {
     const unsigned *block = place->warp->block->index;
-    char location[512];
+    char location[LONGEST_LOCATION];
     format_location(&grid->code[place->pc], location, sizeof location);
     error_append(error, "\n  block (%u,%u,%u), warp %u: lanes 0x%0*" PRIx64 " %s at %s", block[0],
                  block[1], block[2], place->warp->index, (int)place->warp->grid->width / 4,

@@ -218,8 +218,7 @@ unsigned exec_steer(Warp *warp, unsigned slot, bool last, const Instruction *ins
     step.last = last;
     step.pc = instruction->timing.pc;
     step.reconverge = instruction->reconverge;
-    step.branches =
-        is_branch(instruction) && (is_guarded(instruction) || instruction->op != OP_BRA);
+    step.branches = may_diverge(instruction);
     step.calls = instruction->op == OP_CALL;
     step.returns = instruction->op == OP_RET;
     step.polls = instruction->timing.polls && leaving;

@@ -11,7 +11,7 @@ void describe_thread(const Warp *warp, unsigned lane, const Instruction *instruc
     const unsigned *block = warp->block->index;
     unsigned thread[3];
     split_index(warp->index * warp->grid->width + lane, warp->grid->launch.block, thread);
-    char location[512];
+    char location[LONGEST_LOCATION];
     format_location(instruction, location, sizeof location);
     error_append(error, "\n  in %s\n  block (%u,%u,%u), thread (%u,%u,%u)\n  at %s%s",
                  warp->grid->launch.program->name, block[0], block[1], block[2], thread[0],

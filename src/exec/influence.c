@@ -30,7 +30,7 @@ static RegisterSet find_before(const Influence *analysis, uint32_t pc)
     JumpTable targets = branch_targets(instruction);
     EACH (target, targets)
         add_those_before(analysis, *target, &set);
-    if (instruction->op == OP_CALL || instruction->op == OP_RET)
+    if (changes_function(instruction))
         registers_unite(&set, &analysis->anywhere);
 
     // Any register may be the one that M0 picks.

@@ -85,7 +85,7 @@ typedef struct {
     bool is_predicated;  // its guard stands for a branch
     bool is_step;        // of a sequence, so it takes one pass through its unit
     bool launches;       // a service that launches a kernel
-    uint8_t placement;   // the SimtlabUnit that the compiler chose for it, plus one; or zero
+    uint8_t placement;   // placement_on the unit that the compiler chose for it, or zero
     uint64_t flags;
     GcnForm *gcn;                // NULL unless it is GCN's machine code, of any opcode
     uint32_t target, reconverge; // labels, or PCs once compiled
@@ -120,6 +120,11 @@ static inline OpClass class_of(const Instruction *instruction)
     return OPCODES[instruction->op].class;
 }
 
+static inline uint8_t placement_on(SimtlabUnit unit)
+{
+    return (uint8_t)(unit + 1);
+}
+
 static inline bool has_flag(const Instruction *instruction, Flag flag)
 {
     return instruction->flags & ONLY(flag);
@@ -141,9 +146,21 @@ static inline bool is_register(const Operand *operand)
     return operand->kind == OPERAND_REGISTER || operand->kind == OPERAND_PREDICATE;
 }
 
+// A register's or a predicate's number in an instruction's timing, and in a RegisterSet.
+static inline unsigned register_number(const Operand *operand)
+{
+    return operand->index + (operand->kind == OPERAND_REGISTER ? SIMTLAB_PREDICATES : 0);
+}
+
 static inline bool is_branch(const Instruction *instruction)
 {
     return instruction->op == OP_BRA || instruction->op == OP_BRX;
+}
+
+// Its lanes may go different ways.
+static inline bool may_diverge(const Instruction *instruction)
+{
+    return instruction->op == OP_BRX || (instruction->op == OP_BRA && is_guarded(instruction));
 }
 
 // Where a branch may go when it is taken. Other instructions have none.
@@ -154,6 +171,11 @@ static inline JumpTable branch_targets(const Instruction *instruction)
                : (JumpTable){(uint32_t *)&instruction->target, instruction->op == OP_BRA, 0};
 }
 
+static inline bool changes_function(const Instruction *instruction)
+{
+    return instruction->op == OP_CALL || instruction->op == OP_RET;
+}
+
 static inline bool moves_stack(const Instruction *instruction)
 {
     return instruction->op >= OP_ALLOCA && instruction->op <= OP_STACKRESTORE;
@@ -162,6 +184,14 @@ static inline bool moves_stack(const Instruction *instruction)
 static inline bool accesses_memory(const Instruction *instruction)
 {
     return class_of(instruction) >= CLASS_LOAD && class_of(instruction) <= CLASS_ATOMIC;
+}
+
+// Lanes execute it together, and may have to wait for one another first.
+static inline bool is_warp_wide(const Instruction *instruction)
+{
+    OpClass class = class_of(instruction);
+    return (class >= CLASS_SHUFFLE && class <= CLASS_BARRIER) || class == CLASS_MATRIX ||
+           class == CLASS_MATRIX_MOVE;
 }
 
 // Its warp may have to wait for others, of any core.
@@ -199,10 +229,27 @@ static inline Operand immediate(uint64_t value, bool wide)
     return (Operand){.kind = OPERAND_IMMEDIATE, .wide = wide, .value = value};
 }
 
+static inline Instruction make_instruction(Opcode op, Type type, Operand result,
+                                           unsigned source_count, const Operand *sources)
+{
+    Instruction instruction = {
+        .op = (uint8_t)op,
+        .type = (uint8_t)type,
+        .result_count = result.kind != OPERAND_NONE,
+        .source_count = (uint8_t)source_count,
+        .results = {result},
+    };
+    for (unsigned i = 0; i < source_count; i++)
+        instruction.sources[i] = sources[i];
+    return instruction;
+}
+
 typedef struct {
     const char *file;
     unsigned line;
 } SourcePlace;
+
+enum { LONGEST_LOCATION = 512 };
 
 // In print.c. The location is the user's source line if known, and otherwise the PTX line.
 SourcePlace source_place(const Instruction *instruction);

@@ -134,8 +134,7 @@ void print_instruction(const Instruction *instruction, FILE *file)
     }
     if (instruction->op == OP_CALL && !instruction->source_count)
         fprintf(file, " %u", instruction->target);
-    if ((instruction->op == OP_BRX || (instruction->op == OP_BRA && is_guarded(instruction))) &&
-        instruction->reconverge != SIMTLAB_NO_PC)
+    if (may_diverge(instruction) && instruction->reconverge != SIMTLAB_NO_PC)
         fprintf(file, "  // reconverges at %u", instruction->reconverge);
 }
 
@@ -172,7 +171,7 @@ void print_program(const Program *program, bool with_control_bits, FILE *file)
 {
     fprintf(file, "%s\n", program->name);
     print_resources(program, file);
-    char shown[512] = "";
+    char shown[LONGEST_LOCATION] = "";
     EACH (instruction, program->code) {
         uint32_t pc = instruction->timing.pc;
         EACH (entry, program->entries)

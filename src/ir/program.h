@@ -104,7 +104,7 @@ typedef struct SimtlabKernel {
     uint32_t gcn_bytes;    // from the start of its object to the end of its last instruction
     uint64_t code_address; // set by the loader
     Arena *arena;
-    Analysis *_Atomic analyses; // see compile/graph.h
+    Analysis *_Atomic analyses; // see compile/analysis/
 } Program;
 
 static inline uint64_t code_bytes(const Program *program)

@@ -92,10 +92,11 @@ _Static_assert(TYPE_COUNT <= 64 && MODE_COUNT <= 64 && FLAG_COUNT <= 64, "a set 
 #define ONLY(member) ((uint64_t)1 << (member))
 #define RANGE(first, last) ((ONLY(last) << 1) - ONLY(first))
 
-extern const char *const TYPE_NAMES[TYPE_COUNT], *const SPACE_NAMES[SPACE_COUNT],
-                                                     *const MODE_NAMES[MODE_COUNT],
-                                                         *const FLAG_NAMES[FLAG_COUNT],
-                                                             *const SPECIAL_NAMES[SPECIAL_COUNT];
+extern const char *const TYPE_NAMES[TYPE_COUNT];
+extern const char *const SPACE_NAMES[SPACE_COUNT];
+extern const char *const MODE_NAMES[MODE_COUNT];
+extern const char *const FLAG_NAMES[FLAG_COUNT];
+extern const char *const SPECIAL_NAMES[SPECIAL_COUNT];
 extern const uint8_t TYPE_BITS[TYPE_COUNT];
 
 static inline bool is_signed(Type type)

@@ -1,5 +1,5 @@
 // Control bits, their validator, the reuse cache and dual issue.
-#include "compile/control.h"
+#include "compile/control/control.h"
 #include "rig.h"
 
 #define BITS \

@@ -78,13 +78,6 @@ static SimtlabLanes guard(const Warp *warp, const Instruction *instruction)
     return due_at(warp->sourced, instruction->timing.pc);
 }
 
-static bool is_warp_wide(const Instruction *instruction)
-{
-    OpClass class = class_of(instruction);
-    return (class >= CLASS_SHUFFLE && class <= CLASS_BARRIER) || class == CLASS_MATRIX ||
-           class == CLASS_MATRIX_MOVE;
-}
-
 // Moves lanes past their records, which may be several if a model has brought them together.
 static void take_records(Player *player, SimtlabLanes lanes, Access *access)
 {
@@ -335,8 +328,7 @@ static unsigned steer(Warp *warp, unsigned slot, bool last, const Instruction *i
         .last = last,
         .pc = instruction->timing.pc,
         .reconverge = instruction->reconverge,
-        .branches =
-            is_branch(instruction) && (is_guarded(instruction) || instruction->op != OP_BRA),
+        .branches = may_diverge(instruction),
         .polls = instruction->timing.polls && outcome->active,
         .exited = player->ended,
         .parked = outcome->parked,

@@ -101,16 +101,8 @@ Operand parse_plain_source(Reading *reading, Type type)
 Instruction *emit_step(const Reading *reading, Opcode op, Type type, Operand result,
                        unsigned source_count, const Operand *sources)
 {
-    Instruction step = {
-        .op = (uint8_t)op,
-        .type = (uint8_t)type,
-        .result_count = result.kind != OPERAND_NONE,
-        .source_count = (uint8_t)source_count,
-        .results = {result},
-    };
-    for (unsigned i = 0; i < source_count; i++)
-        step.sources[i] = sources[i];
-    return emit(reading->parser, reading->mnemonic, step);
+    return emit(reading->parser, reading->mnemonic,
+                make_instruction(op, type, result, source_count, sources));
 }
 
 void finish_expansion(Reading *reading)

@@ -345,13 +345,14 @@ bool decode_sass(Arena *arena, const Lines *lines, const TraceHeader *header,
         if (++row == ROWS + COUNT_OF(ROWS))
             return MALFORMED(lines, "the SASS opcode %.*s is not supported",
                              (int)smaller(length, 40), sass->mnemonic);
-    *instruction = (Instruction){.op = row->op,
-                                 .type = row->type,
-                                 .space = row->space,
-                                 .placement = row->traits & NO_UNIT   ? SIMTLAB_UNIT_CONTROL + 1
-                                              : row->traits & UNIFORM ? SIMTLAB_UNIT_UNIFORM + 1
-                                                                      : 0,
-                                 .spelling = sass->mnemonic};
+    *instruction =
+        (Instruction){.op = row->op,
+                      .type = row->type,
+                      .space = row->space,
+                      .placement = row->traits & NO_UNIT   ? placement_on(SIMTLAB_UNIT_CONTROL)
+                                   : row->traits & UNIFORM ? placement_on(SIMTLAB_UNIT_UNIFORM)
+                                                           : 0,
+                      .spelling = sass->mnemonic};
     *caveat = row->traits & UNTRACED
                   ? "depends on operands that a trace lacks, so it takes only its issue slot"
                   : NULL;

@@ -75,7 +75,7 @@ typedef struct {
     uint64_t address[SIMTLAB_MAX_LANES];
 } RecentStore;
 
-enum { RECENT_STORES = 4, COMMITS_KEPT = 16, LARGEST_ACCESS = 32, LONGEST_LOCATION = 400 };
+enum { RECENT_STORES = 4, COMMITS_KEPT = 16, LARGEST_ACCESS = 32 };
 
 typedef struct {
     uint32_t count, times[COMMITS_KEPT];

@@ -1,6 +1,6 @@
 // The control bits that let a core do without a scoreboard.
-#ifndef COMPILE_CONTROL_H
-#define COMPILE_CONTROL_H
+#ifndef COMPILE_CONTROL_CONTROL_H
+#define COMPILE_CONTROL_CONTROL_H
 
 #include "compile/target.h"
 #include "ir/program.h"
@@ -29,12 +29,6 @@ static inline bool lists_register(const uint16_t *list, unsigned count, unsigned
 static inline bool reads_late(const SimtlabInstruction *instruction)
 {
     return instruction->unit == SIMTLAB_UNIT_MEMORY;
-}
-
-// Another function's instructions come next, so nothing may be left in flight.
-static inline bool changes_function(const Instruction *instruction)
-{
-    return instruction->op == OP_CALL || instruction->op == OP_RET;
 }
 
 #endif

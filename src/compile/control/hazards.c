@@ -1,8 +1,8 @@
 // Checks control bits, in another way than they were made. From each instruction it follows every
 // path until that has waited long enough, or for the right barrier, and nothing on the way may use
 // the registers at risk.
-#include "compile/control.h"
-#include "compile/graph.h"
+#include "compile/analysis/graph.h"
+#include "compile/control/control.h"
 #include "simtlab/reuse.h"
 
 typedef struct {

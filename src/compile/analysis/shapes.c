@@ -1,4 +1,4 @@
-#include "compile/shapes.h"
+#include "compile/analysis/shapes.h"
 
 _Static_assert(MAX_SOURCES < (int)SIMTLAB_MOST_VALUES && MAX_RESULTS <= (int)SIMTLAB_MOST_VALUES,
                "marks hold every operand and a guard");
@@ -88,8 +88,7 @@ static SimtlabRole role_by_opcode(const Instruction *instruction, unsigned sourc
 
 static SimtlabMarked value_of(const Operand *operand)
 {
-    unsigned first = operand->kind == OPERAND_REGISTER ? SIMTLAB_PREDICATES : 0;
-    return (SimtlabMarked){.reg = (uint16_t)(first + operand->index), .wide = operand->wide};
+    return (SimtlabMarked){.reg = (uint16_t)register_number(operand), .wide = operand->wide};
 }
 
 static SimtlabMarked source_of(const Instruction *instruction, unsigned number)

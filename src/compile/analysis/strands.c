@@ -1,5 +1,5 @@
 // Splits a program into strands, so that a warp seldom has to stop in the middle of one.
-#include "compile/strands.h"
+#include "compile/analysis/strands.h"
 
 #include <string.h>
 

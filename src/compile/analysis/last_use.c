@@ -2,7 +2,7 @@
 #include "simtlab/last_use.h"
 
 #include "base/bits.h"
-#include "compile/graph.h"
+#include "compile/analysis/graph.h"
 
 static SimtlabMarks difference(Arena *arena, const RegisterSet *set, const RegisterSet *except)
 {

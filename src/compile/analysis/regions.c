@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "compile/graph.h"
+#include "compile/analysis/graph.h"
 
 typedef struct {
     const Program *program;

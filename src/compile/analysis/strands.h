@@ -1,8 +1,8 @@
 // Strands, as simtlab/operand_file.h has them, and the values that live within each.
-#ifndef COMPILE_STRANDS_H
-#define COMPILE_STRANDS_H
+#ifndef COMPILE_ANALYSIS_STRANDS_H
+#define COMPILE_ANALYSIS_STRANDS_H
 
-#include "compile/graph.h"
+#include "compile/analysis/graph.h"
 #include "simtlab/operand_file.h"
 
 // A fetch is the first read of a value that only the main file has.

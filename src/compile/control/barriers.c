@@ -1,7 +1,7 @@
 // Gives a barrier to each instruction whose timing the compiler cannot know. Waiting for a barrier
 // is waiting for all that raised it, so each takes the one that is expected to cost least. That
 // needs only a guess at the order of events, and the order of PCs serves.
-#include "compile/control.h"
+#include "compile/control/control.h"
 
 enum { LOOK_AHEAD = 512, NEVER_USED = LOOK_AHEAD + 1, EXPECTED_READ = 10 };
 

@@ -2,7 +2,7 @@
 // topological order, and each that is a loop is ordered in the same way without its head.
 #include "simtlab/priorities.h"
 
-#include "compile/graph.h"
+#include "compile/analysis/graph.h"
 
 typedef struct {
     const Graph *graph;

@@ -1,6 +1,6 @@
 // How one instruction passes on uniform and affine values.
-#ifndef COMPILE_SHAPES_H
-#define COMPILE_SHAPES_H
+#ifndef COMPILE_ANALYSIS_SHAPES_H
+#define COMPILE_ANALYSIS_SHAPES_H
 
 #include "ir/program.h"
 #include "simtlab/uniformity.h"

@@ -5,8 +5,8 @@
 // start.
 #include <string.h>
 
-#include "compile/graph.h"
-#include "compile/shapes.h"
+#include "compile/analysis/graph.h"
+#include "compile/analysis/shapes.h"
 
 enum { NO_NODE = UINT32_MAX, SHAPE_BITS = 2 };
 

@@ -2,7 +2,7 @@
 // in order of PC sees every path into a block before the block.
 #include <string.h>
 
-#include "compile/strands.h"
+#include "compile/analysis/strands.h"
 
 enum { ONLY_IN_MAIN }; // the first value, which stands for any that comes from outside the strand
 

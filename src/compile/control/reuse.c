@@ -1,7 +1,7 @@
 // Flags the operands that are worth keeping in the reuse cache. That has an entry for each bank and
 // each place among an instruction's sources, which the next read of the same kind replaces.
 #include "simtlab/reuse.h"
-#include "compile/control.h"
+#include "compile/control/control.h"
 
 enum { LOOK_AHEAD = 8 };
 

@@ -1,9 +1,8 @@
-// A compiled program's control flow and liveness, for the analyses that mechanisms ask for. Those
-// change no instruction, and run only when first asked for.
-#ifndef COMPILE_GRAPH_H
-#define COMPILE_GRAPH_H
+// A compiled program's control flow and liveness, which the other analyses start from.
+#ifndef COMPILE_ANALYSIS_GRAPH_H
+#define COMPILE_ANALYSIS_GRAPH_H
 
-#include "ir/program.h"
+#include "compile/analysis/analysis.h"
 
 typedef ARRAY(unsigned) Edges;
 
@@ -26,10 +25,5 @@ typedef struct {
 const Graph *graph_of(const Program *program);
 // Turns what is live after an instruction into what is live before it.
 void live_before(const Instruction *instruction, RegisterSet *live);
-
-// The result of `analyse`, which is called once for each program and setting. What it keeps comes
-// from the program's arena.
-typedef const void *Analyse(const Program *program, uint64_t setting);
-const void *analysis_of(const Program *program, Analyse *analyse, uint64_t setting);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "compile/strands.h"
+#include "compile/analysis/strands.h"
 
 enum { MAIN_READ = 100 };
 

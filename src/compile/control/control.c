@@ -1,9 +1,9 @@
 // Works out each instruction's waits and stall count, from what may be in flight when it issues.
-#include "compile/control.h"
+#include "compile/control/control.h"
 
 #include <string.h>
 
-#include "compile/graph.h"
+#include "compile/analysis/graph.h"
 
 // Before an instruction, over all the paths that lead to it.
 typedef struct {
@@ -47,6 +47,7 @@ static uint8_t waits_of(const Flight *flight, const InFlight *state, const Instr
 {
     const SimtlabInstruction *timing = &instruction->timing;
     uint8_t wait = 0;
+    // Nothing may be left in flight for another function's instructions to meet.
     for (unsigned reg = 0; changes_function(instruction) && reg < flight->registers; reg++)
         wait |= state->being_written[reg] | state->being_read[reg];
     for (unsigned i = 0; i < timing->read_count; i++)
