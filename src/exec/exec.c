@@ -1,29 +1,16 @@
 #include "exec/exec.h"
 
-#include <fenv.h>
-
+#include "exec/compute.h"
 #include "exec/gcn/gcn.h"
 #include "exec/inspector.h"
 #include "exec/transactions.h"
 #include "exec/watch.h"
 #include "exec/worklist.h"
 
+// Declared here since replay/ is linked only into the command, and every program reads the
+// settings.
 SIMTLAB_SWITCH(steers, "replay.steer", "false",
                "Let even the divergence models of real GPUs reorder a trace's lanes, as others do");
-
-static void compute(Warp *warp, const Instruction *instruction, SimtlabLanes lanes)
-{
-    Handler *handler = warp->grid->handlers[instruction->op];
-    if (!(instruction->flags & RANGE(FLAG_RZ, FLAG_RP))) {
-        handler(warp, instruction, lanes);
-        return;
-    }
-    fesetround(has_flag(instruction, FLAG_RZ)   ? FE_TOWARDZERO
-               : has_flag(instruction, FLAG_RM) ? FE_DOWNWARD
-                                                : FE_UPWARD);
-    handler(warp, instruction, lanes);
-    fesetround(FE_TONEAREST);
-}
 
 static const Entry *entry_at(const Program *program, uint64_t address)
 {
@@ -182,7 +169,7 @@ Outcome exec_instruction(Warp *warp, const Instruction *instruction, SimtlabLane
         return outcome;
     }
     INSPECT(warp->grid, issuing, warp, instruction, lanes, outcome.active);
-    if (class >= CLASS_LOAD && class <= CLASS_ATOMIC)
+    if (accesses_memory(instruction))
         outcome.faulted = !access_begin(warp, instruction, outcome.active, access);
     else if (class > CLASS_CONTROL)
         run_family(warp, instruction, access, &outcome);

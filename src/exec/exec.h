@@ -65,6 +65,14 @@ static inline void access_empty(Access *access, Warp *warp, const Instruction *i
     access->shape = (AccessShape){0};
 }
 
+// Its lanes in a space that the core holds.
+static inline SimtlabLanes *access_lanes_in(Access *access, Space space)
+{
+    return space == SPACE_SHARED  ? &access->shared
+           : space == SPACE_LOCAL ? &access->local
+                                  : &access->constant;
+}
+
 static inline size_t address_bytes(const Access *access)
 {
     return row_lanes(access->warp) * sizeof(uint64_t);
@@ -133,13 +141,16 @@ void access_find_addresses(const Warp *warp, const Instruction *instruction,
 // For a family's instruction, which has set `address` and `bytes`: checks them against the block's
 // shared memory, and notes the lanes for timing. It moves no data.
 bool access_check_shared(Access *access, SimtlabLanes lanes);
-// Reports a lane whose address is outside its space. True if that is forgiven.
-bool access_stray(Access *access, Space space, unsigned lane);
 bool access_check_alignment(Access *access, Space space, SimtlabLanes lanes);
 // Moves the data of lanes whose addresses are in this block's shared memory.
 void access_transfer_shared(const Access *access, SimtlabLanes lanes, const Block *block);
 // Performs some of the global lanes. Each must be performed once.
 void access_perform(Access *access, SimtlabLanes lanes);
+
+// In bad_access.c. Reports a lane whose address is outside its space. True if that is forgiven.
+bool access_stray(Access *access, Space space, unsigned lane);
+void access_misaligned(const Access *access, Space space, unsigned lane);
+void access_read_zeros(const Access *access, unsigned lane);
 
 // Each family's entry. `access` is empty, and is there only for the load/store unit's classes.
 // A matrix instruction is reached once all the warp's live lanes have come to it.

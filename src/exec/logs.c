@@ -81,19 +81,13 @@ static unsigned forward(const Attempt *attempt, unsigned writes, LogEntry *word)
     return found;
 }
 
-static void read_zeros(Access *access, unsigned lane)
-{
-    for (unsigned i = 0; i < access->instruction->result_count; i++)
-        set_value(access->warp, &access->instruction->results[i], lane, 0);
-}
-
 static void note_misstep(Access *access, unsigned lane, ErrorKind kind, const char *problem)
 {
     SimtlabLogs *logs = access->warp->logs;
     logs->faulty |= simtlab_bit(lane);
     logs->attempts[lane].misstep =
         (Misstep){access->instruction, access->address[lane], kind, problem};
-    read_zeros(access, lane);
+    access_read_zeros(access, lane);
 }
 
 static bool has_room(const Piece *piece, SimtlabLog log)
@@ -206,9 +200,7 @@ static void begin_unlogged(Piece *piece, Space space, uint8_t *place, Arena *are
     }
     if (stores)
         keep_old_values(piece, arena);
-    *(space == SPACE_SHARED  ? &access->shared
-      : space == SPACE_LOCAL ? &access->local
-                             : &access->constant) |= simtlab_bit(piece->lane);
+    *access_lanes_in(access, space) |= simtlab_bit(piece->lane);
     transfer_lane(access, piece->lane, place);
     if (space == SPACE_PARAM)
         access->address[piece->lane] += PARAMETER_START;
@@ -243,7 +235,7 @@ void logged_access_begin(Access *access, SimtlabLanes lanes)
     const SimtlabLogs *logs = access->warp->logs;
     EACH_BIT (lane, lanes) {
         if ((logs->faulty | logs->expired) >> lane & 1)
-            read_zeros(access, lane);
+            access_read_zeros(access, lane);
         else
             begin_lane(access, lane);
     }

@@ -1,8 +1,8 @@
 // Instructions that a whole warp makes on matrices. The products themselves are in handlers/.
 // Even an asynchronous product reads its operands, and has its value, as soon as it issues.
-#include <fenv.h>
 #include <string.h>
 
+#include "exec/compute.h"
 #include "exec/exec.h"
 #include "exec/inspector.h"
 #include "exec/matrix_shared.h"
@@ -10,17 +10,10 @@
 // Eight lanes give the addresses of each block's rows.
 static bool find_rows(Warp *warp, const Instruction *instruction, unsigned blocks, Access *access)
 {
-    const Operand *base = &instruction->sources[0];
-    const uint32_t *words = source_row(warp, base);
-    uint64_t offset = (uint64_t)instruction->offset -
-                      (instruction->space == SPACE_GENERIC ? window_base(SPACE_SHARED) : 0);
-    if (base->wide)
+    access_find_addresses(warp, instruction, access->address);
+    if (instruction->space == SPACE_GENERIC && instruction->sources[0].wide)
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            access->address[lane] =
-                (words[lane] | (uint64_t)words[WARP_SIZE + lane] << 32) + offset;
-    else
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-            access->address[lane] = (uint32_t)(words[lane] + offset);
+            access->address[lane] -= window_base(SPACE_SHARED);
     access->bytes = BLOCK_ROW_BYTES;
     INSPECT(warp->grid, matrix_rows, access, low_bits(blocks * BLOCK_ROWS));
     return access_check_shared(access, low_bits(blocks * BLOCK_ROWS));
@@ -74,14 +67,7 @@ static bool multiply(Warp *warp, const Instruction *instruction)
     if ((!form->a_count && !check_descriptor(warp, instruction, MATRIX_A_DESCRIPTOR)) ||
         (!form->b_count && !check_descriptor(warp, instruction, MATRIX_B_DESCRIPTOR)))
         return false;
-    bool directed = instruction->flags & RANGE(FLAG_RZ, FLAG_RP);
-    if (directed)
-        fesetround(has_flag(instruction, FLAG_RZ)   ? FE_TOWARDZERO
-                   : has_flag(instruction, FLAG_RM) ? FE_DOWNWARD
-                                                    : FE_UPWARD);
-    warp->grid->handlers[instruction->op](warp, instruction, low_bits(WARP_SIZE));
-    if (directed)
-        fesetround(FE_TONEAREST);
+    compute(warp, instruction, low_bits(WARP_SIZE));
     return true;
 }
 

@@ -154,7 +154,7 @@ bool mbarrier_execute(Access *access, SimtlabLanes lanes)
     const Instruction *instruction = access->instruction;
     Block *block = access->warp->block;
     access->bytes = sizeof(uint64_t);
-    memset(access->address, 0, sizeof access->address);
+    memset(access->address, 0, address_bytes(access));
     EACH_BIT (lane, lanes)
         if (!capture(access, lane))
             return false;

@@ -82,7 +82,8 @@ static uint64_t constant_value(const Grid *grid, const Config *config, const Ope
     return value;
 }
 
-// Constants are spread across the lanes once, so that handlers read every source alike.
+// Constants are spread across the lanes once, so that handlers read every source alike. The
+// spare rows are for a predicate, whose number source_row takes for a constant's.
 static void spread_constants(Grid *grid, const Config *config)
 {
     const Program *program = grid->launch.program;

@@ -7,8 +7,8 @@ static uint64_t captured(const Access *access, unsigned i, unsigned lane)
 {
     if (TYPE_BITS[access->instruction->type] < 64)
         return access_data(access, i)[lane];
-    return access_data(access, 2 * (size_t)i)[lane] | (uint64_t)access_data(access, 2 * i + 1)[lane]
-                                                          << 32;
+    const uint32_t *low = access_data(access, 2 * (size_t)i);
+    return low[lane] | (uint64_t)low[row_lanes(access->warp) + lane] << 32;
 }
 
 static uint64_t read_bytes(const uint8_t *place, unsigned bytes)

@@ -292,10 +292,7 @@ static Outcome play(Warp *warp, const Instruction *instruction, SimtlabLanes lan
     Player *player = warp->sourced;
     Outcome outcome = {.active = lanes & guard(warp, instruction)};
     if (access) {
-        access->instruction = instruction;
-        access->warp = warp;
-        access->global = access->shared = access->local = access->constant = 0;
-        access->remote = access->deferred = 0;
+        access_empty(access, warp, instruction);
         access->bytes = TYPE_BITS[instruction->type] / 8;
     }
     take_records(player, outcome.active, access);
