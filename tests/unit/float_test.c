@@ -5,9 +5,9 @@
 
 #include "exec/cpu.h"
 #include "exec/floats.h"
-#include "rig.h"
+#include "rows_rig.h"
 
-enum { CASES = 8192, FIELDS = 4, RESULT = 3 };
+enum { CASES = 8192 };
 
 static const struct {
     const char *name;
@@ -76,26 +76,6 @@ typedef struct {
     unsigned sources;
 } Form;
 
-static const char *named(Type type, unsigned number)
-{
-    return TEXT("%%%c%u", TYPE_BITS[type] == 64 ? 'd' : 'r', number);
-}
-
-// Applies the instruction to each row of the rig's memory.
-static void apply(Rig *rig, Form form)
-{
-    const char *loads = "mad.wide.u32 %d9, %t, 32, %base;";
-    const char *operands = named(form.to, RESULT);
-    for (unsigned i = 0; i < form.sources; i++) {
-        loads = TEXT("%s ld.global.b%d %s, [%%d9+%u];", loads, TYPE_BITS[form.from],
-                     named(form.from, i), 8 * i);
-        operands = TEXT("%s, %s", operands, named(form.from, i));
-    }
-    run_kernel(rig, CASES / 256, 256,
-               TEXT("%s %s %s; st.global.b%d [%%d9+24], %s;", loads, form.mnemonic, operands,
-                    TYPE_BITS[form.to], named(form.to, RESULT)));
-}
-
 // The rows, once every level has been seen to give the same bits.
 static const uint64_t *results_at_every_level(Form form)
 {
@@ -108,7 +88,8 @@ static const uint64_t *results_at_every_level(Form form)
         uint64_t seed = 1;
         for (unsigned i = 0; i < CASES * FIELDS; i++)
             rigs[level]->wide[i] = i % FIELDS == RESULT ? 0 : operand(form.from, &seed);
-        apply(rigs[level], form);
+        run_kernel(rigs[level], CASES / 256, 256,
+                   applied_to_rows(form.mnemonic, form.to, form.from, form.sources));
         cr_expect_arr_eq(rigs[level]->wide, rigs[CPU_BASELINE]->wide, 8L * CASES * FIELDS,
                          "%s differs at %s", form.mnemonic, cpu_name(level));
     }

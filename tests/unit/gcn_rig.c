@@ -65,15 +65,7 @@ bool try_object(Rig *rig, unsigned groups, unsigned items, Bytes object)
                      .block = {items, 1, 1},
                      .dynamic_shared = rig->dynamic_shared,
                      .parameters = (const uint8_t *)&rig->address};
-    DeviceModule *module = simtlab_module_load(rig->device, &source, &rig->error);
-    if (!module || !simtlab_module_kernel(module, "test", &launch, &rig->error))
-        return false;
-    rig->program = launch.program;
-    rig->result = (KernelResult){0};
-    Work *work = simtlab_launch_work(rig->device, &launch, FROM_STREAM, &rig->error);
-    if (work)
-        simtlab_work_submit(work);
-    return work && log_opcodes(rig, finish_all(rig));
+    return queue_launch(rig, &source, launch) && log_opcodes(rig, finish_all(rig));
 }
 
 bool try_gcn(Rig *rig, unsigned groups, unsigned items, const char *body)

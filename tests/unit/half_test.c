@@ -5,9 +5,9 @@
 
 #include "exec/cpu.h"
 #include "exec/floats.h"
-#include "rig.h"
+#include "rows_rig.h"
 
-enum { EVERY_HALF = 1 << 16, SAMPLE = 1 << 13, FIELDS = 4, RESULT = 3 };
+enum { EVERY_HALF = 1 << 16, SAMPLE = 1 << 13 };
 
 // One element of a type. `largest` is from NVIDIA's tables.
 typedef struct {
@@ -81,11 +81,6 @@ static uint64_t operand(Type type, uint64_t *seed)
     return bits;
 }
 
-static const char *named(Type type, unsigned number)
-{
-    return TEXT("%%%c%u", TYPE_BITS[type] == 64 ? 'd' : TYPE_BITS[type] == 32 ? 'r' : 'h', number);
-}
-
 static const char *mnemonic_of(Form form)
 {
     return TEXT("%s%s.%s%s%s", form.opcode, form.words, TYPE_NAMES[form.to],
@@ -96,13 +91,6 @@ static const char *mnemonic_of(Form form)
 static const uint64_t *results_of(Form form)
 {
     static Rig *rigs[CPU_LEVELS];
-    const char *loads = "mad.wide.u32 %d9, %t, 32, %base;";
-    const char *operands = named(form.to, RESULT);
-    for (unsigned i = 0; i < form.sources; i++) {
-        loads = TEXT("%s ld.global.b%d %s, [%%d9+%u];", loads, TYPE_BITS[form.from],
-                     named(form.from, i), 8 * i);
-        operands = TEXT("%s, %s", operands, named(form.from, i));
-    }
     size_t bytes = 8UL * FIELDS * form.cases;
     for (CpuLevel level = CPU_LEVELS; level-- > CPU_BASELINE;)
         if (!rigs[level] && cpu_supports(level))
@@ -119,8 +107,7 @@ static const uint64_t *results_of(Form form)
     for (CpuLevel level = CPU_BASELINE; level < CPU_LEVELS && rigs[level]; level++) {
         memmove(rigs[level]->wide, rows, bytes);
         run_kernel(rigs[level], form.cases / 256, 256,
-                   TEXT("%s %s %s; st.global.b%d [%%d9+24], %s;", loads, mnemonic_of(form),
-                        operands, TYPE_BITS[form.to], named(form.to, RESULT)));
+                   applied_to_rows(mnemonic_of(form), form.to, form.from, form.sources));
         cr_expect(!memcmp(rigs[level]->wide, rows, bytes), "%s differs at %s", mnemonic_of(form),
                   cpu_name(level));
     }

@@ -64,6 +64,19 @@ Rig *rig_for(const char *format, ...)
     return rig;
 }
 
+bool queue_launch(Rig *rig, const ModuleSource *source, Launch launch)
+{
+    DeviceModule *module = simtlab_module_load(rig->device, source, &rig->error);
+    if (!module || !simtlab_module_kernel(module, "test", &launch, &rig->error))
+        return false;
+    rig->program = launch.program;
+    rig->result = (KernelResult){0};
+    Work *work = simtlab_launch_work(rig->device, &launch, FROM_STREAM, &rig->error);
+    if (work)
+        simtlab_work_submit(work);
+    return work;
+}
+
 bool queue_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body)
 {
     ModuleSource source = {
@@ -86,15 +99,7 @@ bool queue_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body)
         .cluster = {rig->cluster, rig->cluster > 0, rig->cluster > 0},
         .parameters = (const uint8_t *)&rig->address,
     };
-    DeviceModule *module = simtlab_module_load(rig->device, &source, &rig->error);
-    if (!module || !simtlab_module_kernel(module, "test", &launch, &rig->error))
-        return false;
-    rig->program = launch.program;
-    rig->result = (KernelResult){0};
-    Work *work = simtlab_launch_work(rig->device, &launch, FROM_STREAM, &rig->error);
-    if (work)
-        simtlab_work_submit(work);
-    return work;
+    return queue_launch(rig, &source, launch);
 }
 
 bool try_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body)

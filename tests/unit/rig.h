@@ -41,6 +41,8 @@ bool try_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body);
 void run_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body);
 // Only submits it.
 bool queue_kernel(Rig *rig, unsigned blocks, unsigned threads, const char *body);
+// The same for the kernel named "test" in any module.
+bool queue_launch(Rig *rig, const ModuleSource *source, Launch launch);
 // Runs all the work that has been submitted. The result is that of the last kernel to end.
 bool finish_all(Rig *rig);
 uint64_t counted(const Rig *rig, const char *counter);
