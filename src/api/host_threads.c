@@ -62,6 +62,14 @@ void simtlab_process_unlock(const int *held)
     with_mutex(pass_turn);
 }
 
+void forget_other_threads(void)
+{
+    pthread_mutex_init(&mutex, NULL);
+    pthread_cond_init(&turn_changed, NULL);
+    pthread_cond_init(&woken, NULL);
+    next_ticket = serving + (depth > 0);
+}
+
 bool others_want_lock(void)
 {
     return next_ticket > serving + 1;

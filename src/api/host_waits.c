@@ -23,6 +23,8 @@ static int gates;
 
 static System *the_system(void)
 {
+    if (simtlab_process_is_forked())
+        simtlab_process_refuse(FORK_ADVICE);
     return simtlab_process_device()->system;
 }
 

@@ -31,7 +31,11 @@
 typedef enum { VERDICT_FINE, VERDICT_STOPPED, VERDICT_FAULT, VERDICT_REFUSED } Verdict;
 
 typedef struct {
-    const char *path;            // NULL keeps the entries here instead
+    const char *path; // of a file to add the entries to, or NULL
+    bool keeps;       // they are gathered here as they are added
+    int problem;      // the errno of the first that this process could not write
+    bool has_loss;    // a write has failed, to this or to a recording, in any of the processes
+
     json_t *kernels, *remainder; // see run_stats
     json_t *profiles;            // see gather_instalment
     json_t *unrepeatable;        // why, as a string; or NULL
@@ -41,13 +45,29 @@ typedef struct {
     json_t *saved;      // the launches that were checkpointed, resumed at, captured or replayed
 } Journal;
 
+typedef struct {
+    const char *target, *plugins; // what was run; and see plugins_list
+} JournalHeader;
+
+// The file is this process's until it ends. False, with errno set, if it cannot be written.
+bool journal_create(const char *path, JournalHeader header);
+bool journal_read_header(Arena *arena, const char *path, JournalHeader *header, Error *error);
+// The process that created it has ended, or has removed it.
+bool journal_is_abandoned(const char *path);
+// Neither allocates.
+bool journal_has_entries(const char *path);
+void journal_remove(const char *path);
+
+// With no path, it keeps the entries.
 Journal journal_open(const char *path);
 // Takes over an object, with any of "kernel", "remainder", "profiles", "pipeline", "findings",
 // "saved", "verdict", "simulation" and "unrepeatable".
-bool journal_add(Journal *journal, json_t *entry);
+void journal_add(Journal *journal, json_t *entry);
+// It needs no room on the disk.
+void journal_note_loss(Journal *journal);
 void journal_close(Journal *journal);
 // Reads what other processes added.
-void journal_collect(Journal *journal);
+bool journal_collect(Journal *journal, Error *error);
 // The status to exit with, given the program's own.
 int journal_exit_status(const Journal *journal, int status);
 

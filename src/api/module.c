@@ -62,6 +62,8 @@ char *simtlab_image_ptx(const Device *device, Bytes image, Error *error)
     if (read_image(arena, device, image, &text, error))
         error_set(error, ERROR_REFUSED, "an input has no PTX. " NO_PTX_ADVICE);
     char *kept = text ? strdup(text) : NULL;
+    if (text && !kept)
+        out_of_memory();
     arena_destroy(arena);
     return kept;
 }

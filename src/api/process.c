@@ -2,6 +2,7 @@
 // directly gets the default GPU, and prints its own summary.
 #include "api/process.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,15 +13,14 @@
 
 static Config *config;
 static Runner runner;
-static pid_t owner;
-static bool is_exiting;
+static bool is_open, is_forked, is_exiting;
 static _Thread_local ErrorKind reported;
 
 static void summarise(void)
 {
     if (runner.checker && !runner.journal.path)
         print_findings(runner.journal.findings, runner.quiet, stderr);
-    if (!runner.device || runner.journal.path || runner.quiet ||
+    if (!runner.device || runner.journal.path || runner.quiet || is_forked ||
         json_array_size(runner.journal.kernels) == 0)
         return;
     json_t *stats = run_stats(config, runner.journal.kernels, runner.journal.remainder);
@@ -33,7 +33,7 @@ static void summarise(void)
 
 static bool end_recording(void)
 {
-    return getpid() != owner || runner_end_recording(&runner);
+    return !is_open || is_forked || runner_end_recording(&runner);
 }
 
 // The program's exit handlers would call back into a device that has stopped.
@@ -46,11 +46,10 @@ static _Noreturn void leave(int status)
     _exit(status);
 }
 
-// A child of fork has the parent's queues, but they are not its own to run.
 static void on_program_exit(int status, void *unused)
 {
     (void)unused;
-    if (getpid() != owner || is_own_thread())
+    if (is_forked || is_own_thread())
         return;
     LOCKED;
     is_exiting = true;
@@ -98,6 +97,17 @@ ErrorKind simtlab_process_take_report(void)
     return kind;
 }
 
+static void on_fork(void)
+{
+    is_forked = true;
+    forget_other_threads();
+}
+
+bool simtlab_process_is_forked(void)
+{
+    return is_forked;
+}
+
 Runner *process_runner(void)
 {
     if (runner.device)
@@ -119,8 +129,9 @@ Runner *process_runner(void)
         !saving_open(runner.device, &runner.journal, &(SavingPlan){SAVING_VARIABLES(FROM_VARIABLE)},
                      &error))
         simtlab_process_refuse("%s", error.message);
-    owner = getpid();
-    on_exit(on_program_exit, NULL);
+    is_open = true;
+    if (on_exit(on_program_exit, NULL) != 0 || pthread_atfork(NULL, NULL, on_fork) != 0)
+        out_of_memory();
     return &runner;
 }
 

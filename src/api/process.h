@@ -20,6 +20,11 @@ void simtlab_process_report(const Error *error);
 ErrorKind simtlab_process_take_report(void);
 PRINTF_LIKE(1, 2) void simtlab_process_warn(const char *format, ...);
 PRINTF_LIKE(1, 2) _Noreturn void simtlab_process_refuse(const char *format, ...);
+// A child of fork has a copy of its parent's queues, and shares its managed memory. So, as on a
+// real GPU, it cannot use a device that its parent had begun to use.
+#define FORK_ADVICE \
+    "a child of fork cannot use a GPU that its parent had begun to use; fork first, or exec"
+bool simtlab_process_is_forked(void);
 // Forgets a failure, and all the work that it cut short.
 void simtlab_process_recover(void);
 
@@ -58,6 +63,8 @@ bool callback_is_running(void);
 double callback_has_run_for(void); // in the host's seconds
 bool callbacks_are_unfinished(void);
 void forget_callbacks(void);
+// In a child of fork, where a thread that held the lock is no more.
+void forget_other_threads(void);
 bool others_want_lock(void);
 // Lets go of the lock until `wake_sleepers` or for so long, and then queues for it again.
 void sleep_unlocked(double seconds);

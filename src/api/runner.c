@@ -8,7 +8,8 @@
 #include "api/plugins.h"
 #include "observe/energy.h"
 
-static const int INTERRUPTIONS[] = {SIGINT, SIGTERM};
+static const int INTERRUPTIONS[] = {SIGINT, SIGTERM, SIGHUP};
+static const double LOOK_FOR_READER_EVERY = 0.2; // seconds
 static volatile sig_atomic_t caught_signal;
 
 static Verdict verdict_of(ErrorKind kind)
@@ -66,28 +67,25 @@ static void record(Runner *runner, json_t *kernel, const uint64_t *kernel_counts
     memcpy(runner->journalled, totals, sizeof totals);
     json_t *entry = json_pack("{s:i, s:o*, s:o}", "verdict", verdict, "kernel", kernel, "remainder",
                               counters_json(remainder, false));
-    runner->journal_failed |= !journal_add(&runner->journal, entry);
+    journal_add(&runner->journal, entry);
 }
 
 static void record_profiles(Runner *runner, bool last)
 {
     json_t *instalment = runner->profiler ? profiler_instalment(runner->profiler, last) : NULL;
     if (instalment)
-        runner->journal_failed |=
-            !journal_add(&runner->journal, json_pack("{s:o}", "profiles", instalment));
+        journal_add(&runner->journal, json_pack("{s:o}", "profiles", instalment));
     Diagram *diagram = runner->recorder.diagram;
     json_t *pipeline = runner->profiler && diagram ? diagram_instalment(diagram) : NULL;
     if (pipeline)
-        runner->journal_failed |=
-            !journal_add(&runner->journal, json_pack("{s:o}", "pipeline", pipeline));
+        journal_add(&runner->journal, json_pack("{s:o}", "pipeline", pipeline));
 }
 
 static void record_findings(Runner *runner)
 {
     json_t *news = runner->checker ? checker_instalment(runner->checker) : NULL;
     if (news)
-        runner->journal_failed |=
-            !journal_add(&runner->journal, json_pack("{s:o}", "findings", news));
+        journal_add(&runner->journal, json_pack("{s:o}", "findings", news));
 }
 
 void runner_find_leaks(Runner *runner)
@@ -120,6 +118,7 @@ static void on_kernel_end(void *self, const Launch *launch, const KernelResult *
 
 void runner_open(Runner *runner, const Config *config, const char *journal_path, bool quiet)
 {
+    check_json_allocations();
     *runner = (Runner){
         .journal = journal_open(journal_path),
         .sink = {.self = runner, .progress = on_progress, .warning = on_warning},
@@ -163,19 +162,52 @@ bool runner_start_recording(Runner *runner, const RecordingPlan *plan, Error *er
     return true;
 }
 
+static void fail(Runner *runner, const Error *error)
+{
+    System *system = runner->device->system;
+    if (system->failure.kind && !runner->failure_reported)
+        runner_report(runner, &system->failure);
+    system_fail(system, NULL, error);
+    runner->failure_reported = false;
+}
+
 // A write that fails makes the system fail, and ends the recording.
 static bool flush_recordings(Runner *runner)
 {
     Error error;
     if (recorder_flush(&runner->recorder, &error))
         return true;
+    journal_note_loss(&runner->journal);
     runner->recorder = (Recorder){0};
     runner->sink.issue = NULL;
     runner->sink.memory = NULL;
     runner->sink.stay = NULL;
     runner->device->system->ticker.next = NEVER;
-    system_fail(runner->device->system, NULL, &error);
-    runner->failure_reported = false;
+    fail(runner, &error);
+    return false;
+}
+
+// So does a journal that cannot be written, or that nobody is waiting for. A script's programs
+// would otherwise run on after `simtlab run` had been killed.
+static bool check_journal(Runner *runner)
+{
+    const Journal *journal = &runner->journal;
+    if (!journal->path || runner->journal_reported)
+        return true;
+    bool looks = !journal->keeps &&
+                 (journal->problem || host_seconds() > runner->reader_seen + LOOK_FOR_READER_EVERY);
+    if (looks)
+        runner->reader_seen = host_seconds();
+    Error error;
+    if (looks && journal_is_abandoned(journal->path))
+        error_set(&error, ERROR_REFUSED, "the 'simtlab run' that started this program has ended");
+    else if (journal->problem)
+        error_set(&error, ERROR_REFUSED, "cannot record statistics in %s: %s", journal->path,
+                  strerror(journal->problem));
+    else
+        return true;
+    runner->journal_reported = true;
+    fail(runner, &error);
     return false;
 }
 
@@ -196,7 +228,8 @@ bool runner_end_recording(Runner *runner)
     record_profiles(runner, true);
     if (runner->recorder.sampler)
         sampler_add_row(runner->recorder.sampler);
-    if (flush_recordings(runner))
+    bool is_flushed = flush_recordings(runner);
+    if (check_journal(runner) && is_flushed)
         return true;
     runner_settle(runner);
     return false;
@@ -223,11 +256,6 @@ void runner_settle(Runner *runner)
     System *system = runner->device->system;
     progress_clear(&runner->progress);
     flush_recordings(runner);
-    if (runner->journal_failed && !system->failure.kind) {
-        Error error;
-        error_set(&error, ERROR_REFUSED, "cannot record statistics in %s", runner->journal.path);
-        system_fail(system, NULL, &error);
-    }
     bool is_new = system->failure.kind && !runner->failure_reported;
     if (is_new)
         saving_hear_of_failure(runner->device->saving);
@@ -237,6 +265,8 @@ void runner_settle(Runner *runner)
     if (is_new)
         runner_report(runner, &system->failure);
     runner->failure_reported = system->failure.kind;
+    if (!check_journal(runner))
+        runner_settle(runner);
 }
 
 static void note_signal(int number)
@@ -252,9 +282,26 @@ static void note_signal_or_stop(int number)
         note_signal(number);
 }
 
-bool runner_has_caught_signal(void)
+int runner_caught_signal(void)
 {
     return caught_signal;
+}
+
+// One that is ignored, as under nohup, stays so.
+static void catch_interruptions(void (*handler)(int), int flags, struct sigaction *before)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | flags};
+    for (unsigned i = 0; i < COUNT_OF(INTERRUPTIONS); i++) {
+        sigaction(INTERRUPTIONS[i], NULL, &before[i]);
+        if (before[i].sa_handler != SIG_IGN)
+            sigaction(INTERRUPTIONS[i], &action, NULL);
+    }
+}
+
+void runner_hold_signals(void)
+{
+    struct sigaction before[COUNT_OF(INTERRUPTIONS)];
+    catch_interruptions(note_signal, SA_RESETHAND, before);
 }
 
 // Signals are held only until the kernels' statistics are safe.
@@ -262,20 +309,13 @@ Advance runner_advance(Runner *runner, const Work *goal, uint64_t until, bool (*
 {
     System *system = runner->device->system;
     struct sigaction before[COUNT_OF(INTERRUPTIONS)];
-    struct sigaction hold = {.sa_handler = runner->debugger ? note_signal_or_stop : note_signal,
-                             .sa_flags = SA_RESTART};
-    caught_signal = 0;
-    for (unsigned i = 0; i < COUNT_OF(INTERRUPTIONS); i++) {
-        sigaction(INTERRUPTIONS[i], NULL, &before[i]);
-        if (before[i].sa_handler != SIG_IGN)
-            sigaction(INTERRUPTIONS[i], &hold, NULL);
-    }
+    catch_interruptions(runner->debugger ? note_signal_or_stop : note_signal, 0, before);
 
     Advance result;
     do
         result = system_advance(system, goal, until);
     while (result == ADVANCE_PAUSED && !system->needs_host && !caught_signal &&
-           !(should_pause && should_pause()) && flush_recordings(runner));
+           !(should_pause && should_pause()) && flush_recordings(runner) && check_journal(runner));
     if (caught_signal && system->kernels_in_flight && result != ADVANCE_FAILED)
         system_interrupt(system);
     runner_settle(runner);

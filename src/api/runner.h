@@ -28,12 +28,13 @@ typedef struct {
     StrideMeter *strides; // the same
     bool quiet;
     uint64_t journalled[SIMTLAB_MAX_COUNTERS]; // the totals that the journal adds up to
-    bool failure_reported, journal_failed;
+    bool failure_reported, journal_reported;
+    double reader_seen;   // when the journal was last known to have one, in host seconds
     uint64_t last_report; // a hash, so that a launch which fails in a loop is reported once
     int signal;           // that interrupted it, for the caller to pass on
     // Optional. Called before the first work that runner_run or runner_launch runs.
-    void (*launching)(const void *context);
-    const void *context;
+    void (*launching)(void *context);
+    void *context;
 } Runner;
 
 void runner_open(Runner *runner, const Config *config, const char *journal_path, bool quiet);
@@ -46,8 +47,10 @@ void runner_find_leaks(Runner *runner);
 // Advances until the system needs the host, or `should_pause` (which may be NULL) says so.
 Advance runner_advance(Runner *runner, const Work *goal, uint64_t until,
                        bool (*should_pause)(void));
-// During that: a signal has come, which ends the run.
-bool runner_has_caught_signal(void);
+// From now on, the first of each signal that ends a run waits for the next advance to act on it.
+void runner_hold_signals(void);
+// The signal that has come during an advance, or been held since the last; or 0.
+int runner_caught_signal(void);
 // Reports the system's failure, if it has a new one, and brings the journal up to date.
 void runner_settle(Runner *runner);
 void runner_report(Runner *runner, const Error *error);

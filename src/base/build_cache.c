@@ -1,5 +1,6 @@
 #include "base/build_cache.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -38,20 +39,24 @@ static const char *entry_folder(Arena *arena, uint64_t key, Error *error)
     char *folder = arena_format(arena, "%s/%016" PRIx64, root, key);
     if (make_folders(root) && make_folders(folder))
         return folder;
-    error_set(error, ERROR_REFUSED,
-              "cannot keep compiled programs in %s; set XDG_CACHE_HOME to a folder of yours", root);
+    error_set(
+        error, ERROR_REFUSED,
+        "cannot keep compiled programs in %s; set XDG_CACHE_HOME to a folder of yours that has "
+        "room",
+        root);
     return NULL;
 }
 
-// Stands for the state of every file that the rule names. Zero if one changed since `settled`.
-static uint64_t fingerprint(Arena *arena, const char *rule_path, const struct timespec *settled)
+// Stands for the state of every file that the rule names, and for the product's size, which a
+// power cut can change. Zero if one of those files changed since `settled`.
+static uint64_t fingerprint(Arena *arena, const CacheEntry *entry, const struct timespec *settled)
 {
-    Words names = rule_prerequisites(arena, rule_path);
-    if (!names.count)
+    Words names = rule_prerequisites(arena, entry->rule);
+    struct stat status;
+    if (!names.count || stat(entry->product, &status) != 0)
         return 0;
-    uint64_t hash = 0;
+    uint64_t hash = (uint64_t)status.st_size;
     EACH (name, names) {
-        struct stat status;
         if (stat(*name, &status) != 0)
             return 0;
         struct timespec changed = status.st_ctim;
@@ -62,6 +67,19 @@ static uint64_t fingerprint(Arena *arena, const char *rule_path, const struct ti
                    (uint64_t)changed.tv_sec * 1000000000 + (uint64_t)changed.tv_nsec);
     }
     return hash | 1;
+}
+
+// A linker can outlive the run that started it, and so its lock. Each run has its own name for what
+// it builds, and removes any other.
+static const char *name_for_fresh(Arena *arena, const char *folder)
+{
+    DIR *listing = opendir(folder);
+    for (const struct dirent *file; listing && (file = readdir(listing));)
+        if (strncmp(file->d_name, "new-", strlen("new-")) == 0)
+            unlinkat(dirfd(listing), file->d_name, 0);
+    if (listing)
+        closedir(listing);
+    return arena_format(arena, "%s/new-%d", folder, (int)getpid());
 }
 
 bool cache_entry_open(Arena *arena, uint64_t key, CacheEntry *entry, Error *error)
@@ -83,28 +101,30 @@ bool cache_entry_open(Arena *arena, uint64_t key, CacheEntry *entry, Error *erro
 
     uint64_t built_from = 0;
     if (pread(entry->stamp, &built_from, sizeof built_from, 0) != sizeof built_from ||
-        !built_from || built_from != fingerprint(arena, entry->rule, NULL) ||
+        !built_from || built_from != fingerprint(arena, entry, NULL) ||
         access(entry->product, R_OK) != 0)
-        entry->fresh = arena_format(arena, "%s/program.new", folder);
+        entry->fresh = name_for_fresh(arena, folder);
     clock_gettime(CLOCK_REALTIME, &entry->started);
     return true;
 }
 
 bool cache_entry_close(Arena *arena, const CacheEntry *entry, Error *error)
 {
-    bool kept = true;
-    if (entry->fresh) {
-        uint64_t built_from = fingerprint(arena, entry->rule, &entry->started);
-        if (rename(entry->fresh, entry->product) != 0 ||
-            pwrite(entry->stamp, &built_from, sizeof built_from, 0) < 0)
-            kept = REFUSE(error, "cannot write in %s: %s", entry->folder, strerror(errno));
+    bool kept = !entry->fresh || rename(entry->fresh, entry->product) == 0;
+    if (entry->fresh && kept) {
+        uint64_t built_from = fingerprint(arena, entry, &entry->started);
+        kept = pwrite(entry->stamp, &built_from, sizeof built_from, 0) >= 0;
     }
-    close(entry->stamp);
+    if (!kept)
+        error_set(error, ERROR_REFUSED, "cannot write in %s: %s", entry->folder, strerror(errno));
+    cache_entry_abandon(entry);
     return kept;
 }
 
 void cache_entry_abandon(const CacheEntry *entry)
 {
+    if (entry->fresh)
+        unlink(entry->fresh);
     if (entry->stamp >= 0)
         close(entry->stamp);
 }

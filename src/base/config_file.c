@@ -1,5 +1,6 @@
 // Reads and writes configurations as INI files.
 #include <dirent.h>
+#include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,6 +59,8 @@ Words preset_names(Arena *arena)
     Words names = {0};
     struct dirent **entries = NULL;
     int count = scandir(installed_path(arena, PRESET_FOLDER), &entries, is_preset, alphasort);
+    if (count < 0 && errno == ENOMEM)
+        out_of_memory();
     for (int i = 0; i < count; i++) {
         const char *file = entries[i]->d_name;
         PUSH(arena, names, arena_text(arena, file, strlen(file) - strlen(".ini")));

@@ -84,7 +84,10 @@ void nearest_consider(Nearest *nearest, const char *candidate)
 
 const char *demangle(Arena *arena, const char *name, bool with_parameters)
 {
+    errno = 0;
     char *plain = cplus_demangle_v3(name, DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
+    if (!plain && errno == ENOMEM)
+        out_of_memory();
     const char *kept = arena_format(arena, "%s", plain ? plain : name);
     free(plain);
     return kept;

@@ -9,7 +9,7 @@
 
 #include "cli/cli.h"
 
-static const int PASSED_ON[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+const int STOPPING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 static volatile pid_t child;
 
@@ -21,9 +21,12 @@ static void pass_on(int number, siginfo_t *info, void *context)
         kill(child, number);
 }
 
-static _Noreturn void become(const char *path, char *const *arguments, bool output_to_stderr)
+static _Noreturn void become(const char *path, char *const *arguments, bool output_to_stderr,
+                             pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) // it died too soon for that
+        _exit(EXIT_REFUSED);
     if (output_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     execv(path, arguments);
@@ -36,42 +39,70 @@ int run_child(const char *path, char *const *arguments, bool output_to_stderr, s
     sigset_t held;
     sigset_t usual;
     sigemptyset(&held);
-    for (unsigned i = 0; i < COUNT_OF(PASSED_ON); i++)
-        sigaddset(&held, PASSED_ON[i]);
+    for (unsigned i = 0; i < COUNT_OF(STOPPING_SIGNALS); i++)
+        sigaddset(&held, STOPPING_SIGNALS[i]);
     sigprocmask(SIG_BLOCK, &held, &usual);
     fflush(NULL);
+    pid_t parent = getpid();
     child = fork();
     if (child < 0)
         refuse("cannot start %s: %s", path, strerror(errno));
 
-    struct sigaction before[COUNT_OF(PASSED_ON)];
+    struct sigaction before[COUNT_OF(STOPPING_SIGNALS)];
     struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
-    for (unsigned i = 0; i < COUNT_OF(PASSED_ON); i++)
-        sigaction(PASSED_ON[i], child ? &passing : NULL, &before[i]);
+    for (unsigned i = 0; i < COUNT_OF(STOPPING_SIGNALS); i++)
+        sigaction(STOPPING_SIGNALS[i], child ? &passing : NULL, &before[i]);
     sigprocmask(SIG_SETMASK, &usual, NULL);
     if (child == 0)
-        become(path, arguments, output_to_stderr);
+        become(path, arguments, output_to_stderr, parent);
 
     int status = 0;
     while (wait4(child, &status, 0, usage) < 0 && errno == EINTR)
         continue;
     child = 0;
     // After a signal, more of the same are ignored while the statistics are written.
-    for (unsigned i = 0; !WIFSIGNALED(status) && i < COUNT_OF(PASSED_ON); i++)
-        sigaction(PASSED_ON[i], &before[i], NULL);
+    for (unsigned i = 0; !WIFSIGNALED(status) && i < COUNT_OF(STOPPING_SIGNALS); i++)
+        sigaction(STOPPING_SIGNALS[i], &before[i], NULL);
     return status;
+}
+
+bool asks_to_stop(int number)
+{
+    for (unsigned i = 0; i < COUNT_OF(STOPPING_SIGNALS); i++)
+        if (number == STOPPING_SIGNALS[i])
+            return true;
+    return false;
 }
 
 // A shell stops its script only if Ctrl-C really killed us. A crash was not ours, so is only told.
 void die_of(int number)
 {
     fflush(NULL);
-    for (unsigned i = 0; i < COUNT_OF(PASSED_ON); i++)
-        if (number == PASSED_ON[i] && number != SIGQUIT) {
-            signal(number, SIG_DFL);
-            raise(number);
-        }
+    if (asks_to_stop(number) && number != SIGQUIT) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
     fprintf(stderr, "simtlab: the program was ended by signal %d (%s)\n", number,
             strsignal(number));
     exit(128 + number);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+// A handler does not last through exec, as ignoring it would.
+void outlive_signal(int number)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(number, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
+                  NULL);
+}
+
+void set_variable(const char *name, const char *value)
+{
+    if ((value ? setenv(name, value, 1) : unsetenv(name)) != 0)
+        out_of_memory();
 }

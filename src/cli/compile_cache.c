@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/build_cache.h"
 #include "cli/cli.h"
 
 enum { OLDEST_ARCHITECTURE = 75, HOPPER = 90 };
@@ -35,13 +34,21 @@ static const char *linkage_flag(const char *path)
     return strcmp(line, "// nvcc: -rdc=true") == 0 ? "-rdc=true" : NULL;
 }
 
-static void run_nvcc(const char *const *command, const char *source)
+const char *compile_into(Arena *arena, const CacheEntry *entry, const char *const *command,
+                         const char *source)
 {
-    int status = run_child(command[0], (char *const *)command, true, NULL);
-    if (WIFSIGNALED(status))
+    int status = entry->fresh ? run_child(command[0], (char *const *)command, true, NULL) : 0;
+    if (status != 0)
+        cache_entry_abandon(entry);
+    if (WIFSIGNALED(status) && asks_to_stop(WTERMSIG(status)))
         die_of(WTERMSIG(status));
     if (status != 0)
-        refuse("nvcc could not compile %s", source);
+        refuse("%s could not compile %s%s", strrchr(command[0], '/') + 1, source,
+               WIFSIGNALED(status) ? arena_format(arena, ": %s", strsignal(WTERMSIG(status))) : "");
+    Error error;
+    if (!cache_entry_close(arena, entry, &error))
+        refuse("%s", error.message);
+    return entry->product;
 }
 
 const char *compile_cached(Arena *arena, const Config *config, const char *source, bool link)
@@ -75,12 +82,9 @@ const char *compile_cached(Arena *arena, const Config *config, const char *sourc
     Error error;
     if (!cache_entry_open(arena, key, &entry, &error))
         refuse("%s", error.message);
-    if (entry.fresh)
-        run_nvcc((const char *[]){nvcc, "-O2", "-lineinfo", "--extended-lambda", flag, "-MD", "-MF",
-                                  entry.rule, "-o", entry.fresh, path,
-                                  link ? "--link" : "--compile", linkage_flag(path), NULL},
-                 source);
-    if (!cache_entry_close(arena, &entry, &error))
-        refuse("%s", error.message);
-    return entry.product;
+    return compile_into(arena, &entry,
+                        (const char *[]){nvcc, "-O2", "-lineinfo", "--extended-lambda", flag, "-MD",
+                                         "-MF", entry.rule, "-o", entry.fresh, path,
+                                         link ? "--link" : "--compile", linkage_flag(path), NULL},
+                        source);
 }

@@ -3,10 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/build_cache.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
@@ -23,24 +21,15 @@ static const char *compile(Arena *arena, const char *file, const char *path)
     if (!cache_entry_open(arena, mix_text(mix_text(mix_text(0, path), compiler), headers), &entry,
                           &error))
         refuse("%s", error.message);
-    if (entry.fresh) {
-        // clang-format off
-        const char *command[] = {
-            compiler, "-std=gnu11", "-O2", "-Wall", "-Werror=implicit-function-declaration",
-            "-Werror=incompatible-pointer-types", "-fPIC", "-shared", "-Wl,-Bsymbolic",
-            "-I", headers, "-MD", "-MT", "plugin", "-MF", entry.rule, "-o", entry.fresh, path, "-lm",
-            NULL,
-        };
-        // clang-format on
-        int status = run_child(compiler, (char *const *)command, true, NULL);
-        if (WIFSIGNALED(status))
-            die_of(WTERMSIG(status));
-        if (status != 0)
-            refuse("%s could not compile %s", compiler, file);
-    }
-    if (!cache_entry_close(arena, &entry, &error))
-        refuse("%s", error.message);
-    return entry.product;
+    // clang-format off
+    const char *command[] = {
+        compiler, "-std=gnu11", "-O2", "-Wall", "-Werror=implicit-function-declaration",
+        "-Werror=incompatible-pointer-types", "-fPIC", "-shared", "-Wl,-Bsymbolic",
+        "-I", headers, "-MD", "-MT", "plugin", "-MF", entry.rule, "-o", entry.fresh, path, "-lm",
+        NULL,
+    };
+    // clang-format on
+    return compile_into(arena, &entry, command, file);
 }
 
 const char *plugin_library(Arena *arena, const char *file)

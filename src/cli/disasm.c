@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/run/bare_opencl.h"
 #include "cli/run/saved.h"
 #include "front/gcn/object.h"
 
@@ -41,6 +40,15 @@ static void list_fatbins(Listing *listing, const Bytes *fatbins, unsigned count)
     DeviceModule *module = simtlab_module_load(listing->device, &source, &error);
     if (!module)
         refuse("%s", error.message);
+    list_module(listing, module);
+}
+
+static void list_opencl(Listing *listing, const char *path)
+{
+    ClcProgram *program;
+    DeviceModule *module =
+        load_opencl_file(listing->options->arena, listing->device, path, &program);
+    simtlab_clc_free(program);
     list_module(listing, module);
 }
 
@@ -81,7 +89,7 @@ void visit_kernels(const Options *options, const Config *config, const char *pat
     } else if (captured.launch.module)
         list_module(&listing, captured.launch.module);
     else if (has_suffix(path, ".cl"))
-        list_module(&listing, load_opencl_file(options->arena, listing.device, path));
+        list_opencl(&listing, path);
     else if (has_suffix(path, ".ptx"))
         list_module(&listing, load_ptx_file(options->arena, listing.device, path));
     else if (is_code_object(options->arena, path))

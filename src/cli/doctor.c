@@ -11,6 +11,7 @@
 #include "base/build_cache.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/paths.h"
 
 typedef struct {
     const char *text; // what was found, or what is wrong
@@ -136,8 +137,8 @@ static Diagnosis cache(Arena *arena)
 
 static Diagnosis scratch(Arena *arena)
 {
-    char *path = scratch_template(arena);
-    const char *folder = dirname(arena_format(arena, "%s", path));
+    char *path = arena_format(arena, "%s/simtlab-XXXXXX", temporary_folder());
+    const char *folder = temporary_folder();
     if (!mkdtemp(path))
         return WRONG("set TMPDIR to a folder that you can write in", "%s: %s", folder,
                      strerror(errno));

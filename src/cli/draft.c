@@ -1,36 +1,92 @@
 #include "cli/draft.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-Draft draft_open(Arena *arena, const char *path)
+#include "cli/paths.h"
+
+enum { BUFFER_BYTES = 128 << 10 };
+
+void cannot_write(const char *path, int problem)
 {
-    char real[PATH_MAX];
+    refuse("cannot write %s: %s", path, strerror(problem));
+}
+
+bool is_written_in_place(Arena *arena, const char *path)
+{
     struct stat status;
-    bool in_place =
-        strncmp(path, "/dev/std", 8) == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
-    Draft draft = {.path = arena_format(arena, "%s", realpath(path, real) ? real : path)};
-    if (!in_place)
-        draft.temporary = arena_format(arena, "%s.%d.tmp", draft.path, (int)getpid());
-    draft.file = in_place ? fopen(path, "ae") : fopen(draft.temporary, "we");
-    if (!draft.file)
-        refuse("cannot write %s: %s", path, strerror(errno));
+    return names_descriptor(path) ||
+           (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) &&
+            (!S_ISREG(status.st_mode) ||
+             access(dirname(arena_format(arena, "%s", path)), W_OK) != 0));
+}
+
+static ssize_t write_out(void *self, const char *bytes, size_t size)
+{
+    Draft *draft = self;
+    if (!draft->problem && !write_fully(draft->replacement.file, bytes, size))
+        draft->problem = errno;
+    return (ssize_t)size;
+}
+
+Draft *draft_open(Arena *arena, const char *path)
+{
+    Draft *draft = NEW(arena, Draft);
+    draft->path = path;
+    draft->in_place = is_written_in_place(arena, path);
+    draft->file = fopencookie(draft, "w", (cookie_io_functions_t){.write = write_out});
+    if (!draft->file)
+        out_of_memory();
+    setvbuf(draft->file, NEW_ARRAY(arena, char, BUFFER_BYTES), _IOFBF, BUFFER_BYTES);
+    if (draft->in_place) {
+        int mode = names_descriptor(path) ? O_APPEND : O_TRUNC;
+        draft->replacement.file = open(path, O_WRONLY | O_CLOEXEC | mode);
+        draft->problem = draft->replacement.file < 0 ? errno : 0;
+    } else {
+        draft->problem = replacement_open(arena, path, &draft->replacement);
+    }
+    if (draft->problem)
+        cannot_write(path, draft->problem);
     return draft;
 }
 
-void draft_commit(Draft draft)
+static void finish(Draft *draft, bool commits)
 {
-    bool written = fflush(draft.file) == 0 && !ferror(draft.file) &&
-                   (!draft.temporary || fsync(fileno(draft.file)) == 0);
-    if (fclose(draft.file) == 0 && written &&
-        (!draft.temporary || rename(draft.temporary, draft.path) == 0))
+    fclose(draft->file);
+    if (commits && !draft->problem && !draft->in_place)
+        draft->problem = replacement_commit(&draft->replacement);
+    replacement_discard(&draft->replacement);
+    if (close(draft->replacement.file) != 0 && !draft->problem)
+        draft->problem = errno;
+    if (draft->problem)
+        cannot_write(draft->path, draft->problem);
+}
+
+void draft_commit(Draft *draft)
+{
+    finish(draft, true);
+}
+
+void replace_file(Arena *arena, const char *path, const char *text)
+{
+    Draft *draft = draft_open(arena, path);
+    fputs(text, draft->file);
+    draft_commit(draft);
+}
+
+// Opening a pipe would end its reader's input. A byte finds a disk that is full already.
+void check_writable(Arena *arena, const char *path)
+{
+    if (is_written_in_place(arena, path)) {
+        if (access(path, W_OK) != 0)
+            cannot_write(path, errno);
         return;
-    int problem = errno;
-    if (draft.temporary)
-        unlink(draft.temporary);
-    refuse("cannot write %s: %s", draft.path, strerror(problem));
+    }
+    Draft *trial = draft_open(arena, path);
+    fputc('\n', trial->file);
+    finish(trial, false);
 }

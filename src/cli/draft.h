@@ -1,16 +1,26 @@
-// A file that takes its place whole or not at all.
+// A file that takes its place whole or not at all. Each of these refuses if it cannot be written.
 #ifndef CLI_DRAFT_H
 #define CLI_DRAFT_H
 
+#include "base/replacement.h"
 #include "cli/cli.h"
 
 typedef struct {
     FILE *file;
-    const char *path, *temporary; // no temporary file for a pipe or a device
+    const char *path;
+    Replacement replacement;
+    bool in_place;
+    int problem; // the errno of the first write that failed
 } Draft;
 
-// Both refuse if the file cannot be written.
-Draft draft_open(Arena *arena, const char *path);
-void draft_commit(Draft draft);
+Draft *draft_open(Arena *arena, const char *path);
+void draft_commit(Draft *draft);
+void replace_file(Arena *arena, const char *path, const char *text);
+
+// Tries it now, since finding out afterwards would waste a run. It changes no file.
+void check_writable(Arena *arena, const char *path);
+// A pipe, a device, one of our own descriptors, or a file in a folder that cannot be changed.
+bool is_written_in_place(Arena *arena, const char *path);
+_Noreturn void cannot_write(const char *path, int problem);
 
 #endif

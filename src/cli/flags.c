@@ -62,6 +62,19 @@ Words split_list(Arena *arena, const char *text)
     return items;
 }
 
+void parse_extent(Arena *arena, const char *option, const char *text, unsigned extent[3])
+{
+    char *rest = text ? arena_format(arena, "%s", text) : NULL;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        const char *word = strsep(&rest, ",");
+        uint64_t size = 1;
+        if ((word && !parse_quantity(word + strspn(word, " "), &size)) || size > UINT32_MAX ||
+            (axis == 2 && rest))
+            refuse("--%s takes one to three whole numbers, such as 16,16; not '%s'", option, text);
+        extent[axis] = (unsigned)size;
+    }
+}
+
 int word_index(Words words, const char *word)
 {
     for (unsigned i = 0; i < words.count; i++)

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -24,6 +25,10 @@ static const struct {
      "Tracer versions 1.2 to 5 are read, plain or compressed with xz, gzip or zstd.\n"
      "A trace has no values, so --check and the mechanisms that need them are refused.",
      TAKES_GPU | TAKES_RUN | TAKES_TRACE, command_run},
+    {"recover", "Write the statistics of a run that was killed, or that could not write them",
+     "recover [OPTIONS] [FOLDER]\n\n"
+     "Such a run leaves a folder in $TMPDIR or /tmp. If there is only one, it need not be named.",
+     READS_OWN_OPTIONS, command_recover},
     {"debug", "Run one under a prompt that stops, steps and shows the cores' state",
      "debug [OPTIONS] PROGRAM|FILE.cu|FILE.ptx|FILE.cl|CAPTURE [ARGS...]",
      TAKES_GPU | TAKES_RUN | TAKES_KERNEL | TAKES_PTX | TAKES_SAVING | TAKES_DEBUG, command_debug},
@@ -82,6 +87,8 @@ static void print_commands(FILE *file)
 int main(int argc, char **argv)
 {
     static Options options; // its arena lasts until the process ends
+    check_json_allocations();
+    outlive_signal(SIGXFSZ);
     if (argc < 2) {
         print_commands(stderr);
         return EXIT_REFUSED;

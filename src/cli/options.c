@@ -299,6 +299,13 @@ void print_remarks(const Config *config)
         fprintf(stderr, "simtlab: note: %s\n", *remark);
 }
 
+const char *config_as_text(Arena *arena, const Config *config)
+{
+    Printout *printout = printout_open(arena);
+    config_write(config, printout->file, false);
+    return printout_close(printout);
+}
+
 Config *load_config(const Options *options)
 {
     Config *config = config_create(options->arena);

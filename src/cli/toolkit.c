@@ -72,7 +72,7 @@ int command_get_cuda(Options *options)
 void prepend_to_variable(Arena *arena, const char *name, const char *value, char separator)
 {
     const char *old = getenv(name);
-    setenv(name, old && *old ? arena_format(arena, "%s%c%s", value, separator, old) : value, 1);
+    set_variable(name, old && *old ? arena_format(arena, "%s%c%s", value, separator, old) : value);
 }
 
 // Our folder goes first, so that even an explicit -lcudart_static finds our runtime. With line

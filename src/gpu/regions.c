@@ -84,6 +84,14 @@ static uint64_t choose_address(Gpu *gpu, const RegionRequest *request)
     return page ? page + skip : 0;
 }
 
+// The program would take it for the GPU that is full.
+static void warn_of_host(const SimtlabSink *sink)
+{
+    if (sink->warning)
+        sink->warning(sink->self, "an allocation fails because the host has no memory left for it");
+    errno = ENOMEM;
+}
+
 // Something else in the process may have taken an address that the host has to reach.
 static bool place(Gpu *gpu, RegionRequest *request)
 {
@@ -93,6 +101,8 @@ static bool place(Gpu *gpu, RegionRequest *request)
         if (address && !request->bytes)
             request->bytes =
                 region_bytes_create(gpu->system, request->kind, address, request->size);
+        if (address && !request->bytes && errno == ENOMEM)
+            warn_of_host(gpu->system->sink);
         if (errno != EEXIST) {
             request->address = address;
             return address && request->bytes;

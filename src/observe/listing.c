@@ -1,7 +1,9 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "observe/output.h"
 #include "observe/profiler.h"
 #include "observe/stats.h"
 
@@ -33,13 +35,16 @@ static unsigned note_line(Arena *arena, Excerpts *excerpts, SourcePlace place)
 static json_t *read_lines(const char *path, unsigned first, unsigned last)
 {
     struct stat status;
+    errno = 0;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file && errno == ENOMEM)
+        out_of_memory();
     if (!file)
         return NULL;
     json_t *lines = json_array();
     char *line = NULL;
     size_t capacity = 0;
-    for (unsigned number = 1; number <= last && getline(&line, &capacity, file) > 0; number++) {
+    for (unsigned number = 1; number <= last && next_line(file, &line, &capacity); number++) {
         size_t length = smaller(strcspn(line, "\r\n"), LONGEST_LINE);
         while (length > 0 && (line[length] & 0xc0) == 0x80)
             length--; // not in the middle of a character
@@ -98,15 +103,10 @@ static void add_flow(json_t *row, const Instruction *instruction)
         json_object_set_new(row, "reconverges", json_integer(instruction->reconverge));
 }
 
-static json_t *instruction_json(const Instruction *instruction, unsigned file, unsigned line)
+static json_t *instruction_json(Arena *arena, const Instruction *instruction, unsigned file,
+                                unsigned line)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        out_of_memory();
-    print_instruction(instruction, stream);
-    fclose(stream);
+    const char *text = printed_instruction(arena, instruction);
     json_t *row = json_pack(
         "{s:o, s:i, s:i, s:s, s:s*, s:s*}", "text", text_json(text), "file", (int)file, "line",
         (int)line, "unit", UNIT_NAMES[instruction->timing.unit], "kind", kind_of(instruction),
@@ -114,7 +114,6 @@ static json_t *instruction_json(const Instruction *instruction, unsigned file, u
     if (instruction->timing.steps > 1)
         json_object_set_new(row, "steps", json_integer(instruction->timing.steps));
     add_flow(row, instruction);
-    free(text);
     return row;
 }
 
@@ -126,7 +125,8 @@ json_t *listing_json(const Program *program)
     EACH (instruction, program->code) {
         SourcePlace place = source_place(instruction);
         json_array_append_new(
-            code, instruction_json(instruction, note_line(arena, &excerpts, place), place.line));
+            code,
+            instruction_json(arena, instruction, note_line(arena, &excerpts, place), place.line));
     }
     json_t *sources = json_array();
     EACH (excerpt, excerpts)

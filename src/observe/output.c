@@ -28,6 +28,47 @@ void text_add_word(Arena *arena, Text *text, const char *word)
     text_add(arena, text, word, strlen(word));
 }
 
+static ssize_t add_printed(void *self, const char *characters, size_t length)
+{
+    Printout *printout = self;
+    text_add(printout->arena, &printout->text, characters, length);
+    return (ssize_t)length;
+}
+
+// open_memstream would lose text in silence when it could not grow.
+Printout *printout_open(Arena *arena)
+{
+    Printout *printout = NEW(arena, Printout);
+    printout->arena = arena;
+    printout->file = fopencookie(printout, "w", (cookie_io_functions_t){.write = add_printed});
+    if (!printout->file)
+        out_of_memory();
+    return printout;
+}
+
+char *printout_close(Printout *printout)
+{
+    fclose(printout->file);
+    text_add(printout->arena, &printout->text, "", 1);
+    return printout->text.items;
+}
+
+char *printed_instruction(Arena *arena, const Instruction *instruction)
+{
+    Printout *printout = printout_open(arena);
+    print_instruction(instruction, printout->file);
+    return printout_close(printout);
+}
+
+bool next_line(FILE *file, char **line, size_t *capacity)
+{
+    errno = 0;
+    bool is_read = getline(line, capacity, file) > 0;
+    if (!is_read && errno == ENOMEM)
+        out_of_memory();
+    return is_read;
+}
+
 bool write_fully(int file, const char *characters, size_t length)
 {
     while (length > 0) {

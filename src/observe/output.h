@@ -2,7 +2,10 @@
 #ifndef OBSERVE_OUTPUT_H
 #define OBSERVE_OUTPUT_H
 
+#include <stdio.h>
+
 #include "base/arena.h"
+#include "ir/instruction.h"
 
 typedef ARRAY(char) Text;
 
@@ -11,6 +14,18 @@ void text_add(Arena *arena, Text *text, const char *characters, size_t length);
 void text_add_number(Arena *arena, Text *text, uint64_t number, unsigned base,
                      unsigned least_digits);
 void text_add_word(Arena *arena, Text *text, const char *word);
+
+// A stream that prints into an arena.
+typedef struct {
+    FILE *file;
+    Arena *arena;
+    Text text;
+} Printout;
+
+Printout *printout_open(Arena *arena);
+char *printout_close(Printout *printout);
+// As `simtlab disasm` shows it.
+char *printed_instruction(Arena *arena, const Instruction *instruction);
 
 typedef struct {
     const char *path; // of a file that exists; NULL if there is to be none
@@ -26,6 +41,8 @@ static inline void output_flush_if_full(Output *output)
         output_flush(output);
 }
 
+// As getline, which would take having no memory for the end of the file.
+bool next_line(FILE *file, char **line, size_t *capacity);
 // False, with errno set, unless all of it was written.
 bool write_fully(int file, const char *characters, size_t length);
 

@@ -1,11 +1,28 @@
 #include "observe/stats.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "observe/area.h"
 #include "observe/energy.h"
 
 enum { HOT_LINES = 5 };
+
+static void *allocate_for_json(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
+void check_json_allocations(void)
+{
+    json_malloc_t present;
+    json_get_alloc_funcs(&present, NULL);
+    if (present == malloc)
+        json_set_alloc_funcs(allocate_for_json, free);
+}
 
 json_t *text_json(const char *text)
 {

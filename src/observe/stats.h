@@ -8,6 +8,10 @@
 
 enum { STATS_FORMAT = 1 };
 
+// Jansson leaves out whatever it has no memory for. After this it reports that as we do, unless the
+// process has given it an allocator of its own.
+void check_json_allocations(void);
+
 // `error` is why the kernel did not finish, or NULL.
 json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Error *error);
 // JSON is UTF-8, and a path need not be.

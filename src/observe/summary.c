@@ -346,6 +346,8 @@ void print_summary(const json_t *stats, FILE *file)
     const json_t *host = json_object_get(stats, "host");
     if (page.timed && json_object_get(host, "unrepeatable"))
         fprintf(file, "Another run may give other cycles: %s.\n", text(host, "unrepeatable"));
+    if (json_object_get(host, "incomplete"))
+        fprintf(file, "These figures may not be the whole run's: %s.\n", text(host, "incomplete"));
     print_coverage(stats, file);
     print_remarks(&page, counters);
     print_features(counters, file);

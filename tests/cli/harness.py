@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -22,6 +23,20 @@ def program(name):
     return BUILD / "tests/programs" / name
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         scratch = tempfile.TemporaryDirectory()
@@ -30,6 +45,9 @@ class Case(unittest.TestCase):
         self.folder.mkdir()
         self.stats_path = Path(scratch.name) / "stats.json"
         self.environment = {**os.environ, "XDG_CACHE_HOME": scratch.name}
+        self.temporary = Path(scratch.name) / "tmp"
+        self.temporary.mkdir()
+        self.environment["TMPDIR"] = str(self.temporary)
         if HOST_FLAGS:
             # The CUDA programs themselves leave memory for the system to take back. Noting where
             # each allocation was made would add a tenth to a short run.

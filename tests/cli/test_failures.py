@@ -68,6 +68,16 @@ class Endings(Case):
     def test_statistics_survive_a_crash_or_a_sudden_exit(self):
         self.assertEqual(kernels(self.simulate(TROUBLE, "exit", status=7)), ["fine"])
         self.assertEqual(kernels(self.simulate(TROUBLE, "abort", status=134)), ["fine"])
+        self.environment["ASAN_OPTIONS"] = (
+            self.environment.get("ASAN_OPTIONS", "") + ":handle_segv=0"
+        )
+        self.assertEqual(kernels(self.simulate(TROUBLE, "crash", status=139)), ["fine"])
+        self.assertIn("the program was ended by signal 11 (Segmentation fault)", self.err)
+
+    def test_a_child_of_fork_does_not_run_its_parents_work(self):
+        self.assertEqual(kernels(self.simulate(TROUBLE, "fork")), ["fine", "fine"])
+        self.assertEqual(self.out, "started\ncudaErrorInitializationError\n")
+        self.assertEqual(self.err.count("a child of fork cannot use a GPU"), 1)
 
     def test_statistics_survive_a_closed_pipe(self):
         with self.start(SIMTLAB, "run", "--stats", self.stats_path, TROUBLE, "overrun") as run:
@@ -110,9 +120,17 @@ class Refusals(Case):
         self.refuses("did you mean 'l1.size'?", "run", "--set", "l1.szie=0", TROUBLE)
         self.refuses("l1.ways", "run", "--set", "l1.size=1KiB", TROUBLE)
 
-    def test_unwritable_statistics_are_noticed_before_the_run(self):
-        self.refuses("cannot write", "run", "--stats", "absent/stats.json", TROUBLE)
-        self.assertEqual(self.out, "")
+    def test_an_unwritable_output_is_noticed_before_the_run(self):
+        (self.folder / "file").touch()
+        for option in "stats report timeline sample-file trace-memory capture".split():
+            for path, why in [
+                ("absent/out", "No such file"),
+                ("file/out", "Not a directory"),
+                (".", "Is a directory"),
+                (300 * "n", "File name too long"),
+            ]:
+                self.refuses(f"cannot write {path}: {why}", "run", f"--{option}", path, TROUBLE)
+                self.assertEqual(self.out, "")
 
     def test_malformed_ptx(self):
         (self.folder / "bad.ptx").write_text(

@@ -4,10 +4,9 @@ import csv
 import os
 import re
 import signal
-import time
 from decimal import Decimal
 
-from harness import SAXPY_PTX, SIMTLAB, Case, program
+from harness import SAXPY_PTX, SIMTLAB, Case, program, wait_until
 
 WINDOWS = ["sim.window=0", "sim.window=1", "sim.window=7", "sim.step=true"]
 SMALL = ["--gpu", "gtx480", "--set", "core.count=3", "--set", "launch.latency=100"]
@@ -138,11 +137,11 @@ class Samples(Observing):
         self.assertEqual(len(self.adds_up(self.simulate(*options, *self.kernel(SPIN)))), 4)
         self.adds_up(self.simulate(*options, program("saxpy")))
 
-        (self.folder / "s.csv").unlink()
         options = ["--sample-file", "s.csv", "--stats", self.stats_path]
         run = self.start(SIMTLAB, "run", *options, *self.kernel(SPIN))
-        while run.poll() is None and not ((self.folder / "s.csv").exists() and self.rows("s.csv")):
-            time.sleep(0.01)
+        self.addCleanup(run.kill)
+        growing = self.folder / "s.csv.partial"
+        wait_until(lambda: growing.exists() and self.rows(growing.name))
         run.send_signal(signal.SIGINT)
         run.communicate()
         self.adds_up(self.stats())
@@ -242,4 +241,4 @@ class Refusals(Observing):
             ["--sample-file", "t.csv", "--sample-every", 1, *self.kernel(SPIN)],
         ):
             self.execute(*limited, *run, status=125)
-            self.assertEqual(self.err.count("t.csv: File too large"), 1)
+            self.assertEqual(self.err.count("t.csv.partial: File too large"), 1)

@@ -270,7 +270,7 @@ class Files(Saving):
             ("'add:x' names no launch", "--capture", "c", "--capture-launch", "add:x", SAVED),
             ("cannot write no/state", "--checkpoint", "no/state", *at, SAVED),
             ("not a plain file", "--capture", "/dev/null", SAVED),
-            ("two uses for c", "--capture", "c", "--stats", "c", SAVED),
+            ("another use for that file", "--capture", "c", "--stats", "c", SAVED),
             (
                 "cannot be used with --resume",
                 "--checkpoint",

@@ -7,10 +7,8 @@ import pty
 import shutil
 import signal
 import subprocess
-import time
-from pathlib import Path
 
-from harness import BUILD, SAXPY_PTX, SIMTLAB, Case
+from harness import BUILD, SAXPY_PTX, SIMTLAB, Case, is_alive, wait_until
 
 SAXPY = [SAXPY_PTX, "--grid=2", "--block=64", "--arg=128", "--arg=2.0"]
 SAXPY += ["--arg=f32[128]", "--arg=f32[128]"]
@@ -23,20 +21,6 @@ static unsigned pick(void *self, SimtlabSlots ready) { (void)self; return simtla
 SIMTLAB_MECHANISM(mine, .seam = "warp.scheduler", .name = "mine", .summary = "Lowest first",
                   .scheduler.pick = pick);
 """
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 class SweepCase(Case):

@@ -6,6 +6,7 @@ import signal
 import time
 from collections import Counter, defaultdict
 from decimal import Decimal
+from pathlib import Path
 
 from harness import SAXPY_PTX, SIMTLAB, Case, program
 
@@ -219,7 +220,9 @@ class Endings(Timeline):
         command = ["--timeline", path, "--pipeline", "1:0-999999999", "--stats", self.stats_path]
         with self.start(SIMTLAB, "run", *command, TROUBLE, "forever") as run:
             run.stdout.readline()
-            while run.poll() is None and b'instruction",' not in path.read_bytes():
+            while (
+                run.poll() is None and b'instruction",' not in Path(f"{path}.partial").read_bytes()
+            ):
                 time.sleep(0.001)  # the file grows while the kernel runs
             run.send_signal(signal.SIGINT)
             self.assertEqual(run.wait(), -signal.SIGINT)

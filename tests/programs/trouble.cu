@@ -1,6 +1,8 @@
 // Finishes one kernel, and then gets into the trouble that its argument names.
 #include <assert.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../../bench/common.h"
@@ -56,6 +58,14 @@ int main(int argc, char **argv)
         while (cudaStreamQuery(0) == cudaErrorNotReady)
             ;
     }
+    if (!strcmp(trouble, "fork")) {
+        fine<<<1, 32>>>(data); // still queued
+        if (fork() == 0)
+            exit(puts(cudaGetErrorName(cudaDeviceSynchronize())) < 0);
+        wait(NULL);
+    }
+    if (!strcmp(trouble, "crash"))
+        raise(SIGSEGV);
     if (!strcmp(trouble, "abort"))
         abort();
     if (!strcmp(trouble, "exit"))

@@ -9,6 +9,11 @@ static bool initialised;
 CUresult check_initialised(void)
 {
     REQUIRE(!simtlab_process_in_callback(), NOT_PERMITTED);
+    if (simtlab_process_is_forked()) {
+        if (initialised)
+            simtlab_process_warn(FORK_ADVICE);
+        initialised = false;
+    }
     return initialised ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
@@ -37,7 +42,7 @@ CUresult cuInit(unsigned Flags)
     LOCKED;
     REQUIRE(Flags == 0, INVALID_VALUE);
     simtlab_process_device();
-    initialised = true;
+    initialised |= !simtlab_process_is_forked();
     return check_initialised();
 }
 

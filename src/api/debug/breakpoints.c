@@ -33,7 +33,7 @@ static void search_program(LineSearch *search, const Program *program)
 // A program loads each of its modules when it first uses it. A PTX file is all that there is.
 static bool wait_for_code(Debugger *debugger, Breakpoint *breakpoint)
 {
-    breakpoint->unmatched = debugger->runner->journal.path;
+    breakpoint->unmatched = !debugger->runner->journal.keeps;
     return breakpoint->unmatched;
 }
 

@@ -126,18 +126,10 @@ const char *place_text(Debugger *debugger, SourcePlace place)
 
 const char *instruction_text(Debugger *debugger, const Instruction *instruction)
 {
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        out_of_memory();
-    print_instruction(instruction, stream);
-    fclose(stream);
+    const char *text = printed_instruction(debugger->scratch, instruction);
     const char *comment = strstr(text, "  //");
-    const char *kept = TEXT(debugger, "pc %u (%.*s)", instruction->timing.pc,
-                            (int)(comment ? (size_t)(comment - text) : length), text);
-    free(text);
-    return kept;
+    return TEXT(debugger, "pc %u (%.*s)", instruction->timing.pc,
+                (int)(comment ? (size_t)(comment - text) : strlen(text)), text);
 }
 
 // False after a complaint.

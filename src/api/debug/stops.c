@@ -46,26 +46,24 @@ static unsigned link_flags(const Debugger *debugger)
 
 // What is said until it is sent.
 typedef struct {
-    char *text;
-    size_t length;
+    Printout *printout;
     locale_t plain, programs;
 } Reply;
 
 static void begin_reply(Debugger *debugger, Reply *reply)
 {
     debugger->scratch = arena_create();
-    debugger->out = open_memstream(&reply->text, &reply->length);
+    reply->printout = printout_open(debugger->scratch);
+    debugger->out = reply->printout->file;
     reply->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!debugger->out || !reply->plain)
+    if (!reply->plain)
         out_of_memory();
     reply->programs = uselocale(reply->plain);
 }
 
 static void send_reply(Debugger *debugger, Reply *reply, int link, unsigned flags)
 {
-    fclose(debugger->out);
-    link_send(link, flags | link_flags(debugger), reply->text);
-    free(reply->text);
+    link_send(link, flags | link_flags(debugger), printout_close(reply->printout));
     arena_destroy(debugger->scratch);
     uselocale(reply->programs);
     freelocale(reply->plain);
@@ -75,7 +73,7 @@ static void send_reply(Debugger *debugger, Reply *reply, int link, unsigned flag
 static char *await_command(Debugger *debugger, int link)
 {
     unsigned flags;
-    while (!runner_has_caught_signal())
+    while (!runner_caught_signal())
         if (poll(&(struct pollfd){link, POLLIN, 0}, 1, LOOK_FOR_SIGNALS_MS) > 0)
             return link_receive(debugger->scratch, link, &flags);
     return NULL;

@@ -86,7 +86,8 @@ static bool was_done_by_another_process(const Journal *journal)
     if (!journal->path)
         return false;
     Journal earlier = journal_open(journal->path);
-    journal_collect(&earlier);
+    Error error;
+    journal_collect(&earlier, &error);
     bool is_done = json_object_size(earlier.saved) > 0;
     journal_close(&earlier);
     return is_done;

@@ -1,8 +1,5 @@
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +9,7 @@
 
 #include "api/saved/container.h"
 #include "api/saved/digest.h"
+#include "base/replacement.h"
 #include "observe/output.h"
 
 enum { BUFFER_BYTES = 128 << 10 };
@@ -21,10 +19,9 @@ const char *const SAVED_NAMES[SAVED_NEITHER] = {"checkpoint", "capture"};
 
 struct Writer {
     Arena *arena;
-    const char *path, *folder, *temporary;
-    int file, problem; // an errno
+    Replacement output;
+    int problem; // an errno
     struct stat identity;
-    bool is_named;
     ZSTD_CCtx *compressor;
     Digester *checksum;
     uint64_t content_bytes;
@@ -35,7 +32,7 @@ struct Writer {
 static bool has_own_file(const Writer *writer)
 {
     struct stat now;
-    return fstat(writer->file, &now) == 0 && now.st_dev == writer->identity.st_dev &&
+    return fstat(writer->output.file, &now) == 0 && now.st_dev == writer->identity.st_dev &&
            now.st_ino == writer->identity.st_ino;
 }
 
@@ -47,48 +44,23 @@ static void write_out(Writer *writer, const void *bytes, size_t size)
         digester_add(writer->checksum, bytes, size);
     if (!has_own_file(writer))
         writer->problem = EBADF;
-    else if (!write_fully(writer->file, bytes, size))
+    else if (!write_fully(writer->output.file, bytes, size))
         writer->problem = errno;
-}
-
-// A file with no name leaves nothing behind if we are killed. Not every file system has them.
-static void create_file(Writer *writer)
-{
-    struct stat old;
-    bool exists = stat(writer->path, &old) == 0;
-    if (exists && (!S_ISREG(old.st_mode) || access(writer->path, W_OK) != 0)) {
-        writer->problem = S_ISREG(old.st_mode) ? errno : S_ISDIR(old.st_mode) ? EISDIR : ESPIPE;
-        return;
-    }
-    if (access("/proc/self/fd", F_OK) == 0)
-        writer->file = open(writer->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (writer->file < 0) {
-        writer->file = open(writer->temporary, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
-        writer->is_named = writer->file >= 0;
-    }
-    if (writer->file < 0 || fstat(writer->file, &writer->identity) != 0 ||
-        (access(writer->temporary, F_OK) != 0 && errno != ENOENT))
-        writer->problem = errno;
-    else if (exists)
-        fchmod(writer->file, old.st_mode & ACCESSPERMS);
 }
 
 Writer *writer_open(const char *path, SavedKind kind, Error *error)
 {
-    char real[PATH_MAX];
     Arena *arena = arena_create();
     Writer *writer = NEW(arena, Writer);
     writer->arena = arena;
-    writer->path = arena_format(arena, "%s", realpath(path, real) ? real : path);
-    writer->folder = dirname(arena_format(arena, "%s", writer->path));
-    writer->temporary = arena_format(arena, "%s.%d.tmp", writer->path, (int)getpid());
-    writer->file = -1;
     writer->checksum = digester_create();
     writer->compressor = ZSTD_createCCtx();
     if (!writer->compressor)
         out_of_memory();
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
-    create_file(writer);
+    writer->problem = replacement_open(arena, path, &writer->output);
+    if (!writer->problem && fstat(writer->output.file, &writer->identity) != 0)
+        writer->problem = errno;
     uint64_t version = htole64(SAVED_VERSION);
     write_out(writer, SAVED_MAGICS[kind], MAGIC_BYTES);
     write_out(writer, &version, sizeof version);
@@ -137,29 +109,8 @@ void put_text(Writer *writer, const char *text)
 bool writer_is_sound(const Writer *writer, Error *error)
 {
     return !writer->problem ||
-           REFUSE(error, "cannot write %s: %s", writer->path,
+           REFUSE(error, "cannot write %s: %s", writer->output.path,
                   writer->problem == ESPIPE ? "it is not a plain file" : strerror(writer->problem));
-}
-
-static bool take_place(Writer *writer)
-{
-    if (fsync(writer->file) != 0)
-        return false;
-    if (!writer->is_named) {
-        unlink(writer->temporary);
-        if (linkat(AT_FDCWD, arena_format(writer->arena, "/proc/self/fd/%d", writer->file),
-                   AT_FDCWD, writer->temporary, AT_SYMLINK_FOLLOW) != 0)
-            return false;
-    }
-    writer->is_named = rename(writer->temporary, writer->path) != 0;
-    if (writer->is_named)
-        return false;
-    int folder = open(writer->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0) {
-        fsync(folder);
-        close(folder);
-    }
-    return true;
 }
 
 bool writer_commit(Writer *writer, Error *error)
@@ -170,8 +121,8 @@ bool writer_commit(Writer *writer, Error *error)
     uint64_t checksum = htole64(digester_end(writer->checksum));
     writer->checksum = NULL;
     write_out(writer, &checksum, sizeof checksum);
-    if (!writer->problem && !take_place(writer))
-        writer->problem = errno;
+    if (!writer->problem)
+        writer->problem = replacement_commit(&writer->output);
     bool written = writer_is_sound(writer, error);
     writer_abandon(writer);
     return written;
@@ -181,10 +132,9 @@ void writer_abandon(Writer *writer)
 {
     if (!writer)
         return;
-    if (writer->is_named)
-        unlink(writer->temporary);
+    replacement_discard(&writer->output);
     if (has_own_file(writer))
-        close(writer->file);
+        close(writer->output.file);
     if (writer->checksum)
         digester_end(writer->checksum);
     ZSTD_freeCCtx(writer->compressor);

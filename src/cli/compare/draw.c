@@ -141,7 +141,7 @@ void draw_comparison(const Comparison *comparison, const char *path, const char 
     if (has_estimates(comparison))
         chart.y_label = arena_format(comparison->arena, "%s (estimated)", chart.y_label);
     chart.marks_one = !comparison->question.absolute;
-    Draft draft = draft_open(comparison->arena, path);
-    write_chart(&chart, draft.file);
+    Draft *draft = draft_open(comparison->arena, path);
+    write_chart(&chart, draft->file);
     draft_commit(draft);
 }

@@ -11,10 +11,11 @@
 
 #include "api/debug/link.h"
 #include "cli/debug/prompt.h"
+#include "cli/paths.h"
 
 static struct {
     Prompt prompt;
-    char *folder, *address;
+    const char *folder, *address;
     int listener, ended; // the second becomes readable when the program has
     pthread_t thread;
     bool has_stopped, has_quit, has_failed, has_unmatched;
@@ -71,13 +72,10 @@ static void remove_address(void)
 static void start_listening(Arena *arena)
 {
     static const char NAME[] = "/prompt";
-    char *folder = scratch_template(arena);
-    if (strlen(folder) + strlen(NAME) > LONGEST_LINK_ADDRESS)
-        folder = arena_format(arena, "/tmp/simtlab-XXXXXX");
-    if (!mkdtemp(folder))
-        refuse("cannot create %s: %s", folder, strerror(errno));
-    server.folder = folder;
-    server.address = arena_format(arena, "%s%s", folder, NAME);
+    bool fits = strlen(temporary_folder()) + strlen("/simtlab-XXXXXX") + strlen(NAME) <=
+                LONGEST_LINK_ADDRESS;
+    server.folder = make_folder_in(arena, fits ? temporary_folder() : "/tmp");
+    server.address = arena_format(arena, "%s%s", server.folder, NAME);
     atexit(remove_address);
     server.listener = link_listen(server.address);
     server.ended = eventfd(0, EFD_CLOEXEC);

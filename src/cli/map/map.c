@@ -1,11 +1,8 @@
 // simtlab map
 #include "cli/map/map.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
 
@@ -76,13 +73,11 @@ static Wishes read_flags(Options *options, Sweep *sweep)
     if (!*options->rest)
         refuse("no program to run\nusage: simtlab %s", options->usage);
 
-    char here[PATH_MAX];
-    if (!getcwd(here, sizeof here))
-        refuse("cannot find the working folder: %s", strerror(errno));
+    const char *here = working_folder(arena);
     Words command = {0};
     while (*options->rest)
         PUSH(arena, command, *options->rest++);
-    add_program(sweep, NULL, command, arena_format(arena, "%s", here), "");
+    add_program(sweep, NULL, command, here, "");
     PUSH(arena, sweep->gpus, options->gpu);
     fill_in_defaults(sweep, here);
     sweep->variants.count = 0;

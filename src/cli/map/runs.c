@@ -1,5 +1,4 @@
 // Runs a program under some mappings, as a sweep's runs, and reads what its patterns logged.
-#include <errno.h>
 #include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,10 +39,7 @@ void subject_open(Subject *subject)
         if (run->status)
             refuse("%s", run->problem);
 
-    char *folder = scratch_template(sweep->arena);
-    if (!mkdtemp(folder))
-        refuse("cannot create %s: %s", folder, strerror(errno));
-    scratch_folder = folder;
+    scratch_folder = make_folder_in(sweep->arena, temporary_folder());
     scratch_owner = getpid();
     atexit(remove_scratch);
 }
@@ -66,7 +62,7 @@ static const char *read_output(Arena *arena, const Run *run, const char *name, j
     char *lines[LINES_SHOWN] = {0};
     size_t count = 0;
     char *line = NULL;
-    for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
+    for (size_t capacity = 0; file && next_line(file, &line, &capacity);) {
         const char *logged = strstr(line, LOG_PREFIX);
         if (logged) {
             json_array_append_new(calls, json_loads(logged + strlen(LOG_PREFIX), 0, NULL));
@@ -74,6 +70,8 @@ static const char *read_output(Arena *arena, const Run *run, const char *name, j
         }
         free(lines[count % LINES_SHOWN]);
         lines[count++ % LINES_SHOWN] = strndup(line, strcspn(line, "\n"));
+        if (!lines[(count - 1) % LINES_SHOWN])
+            out_of_memory();
     }
     const char *last = "";
     for (size_t i = count - smaller(count, LINES_SHOWN); i < count; i++) {

@@ -3,12 +3,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/draft.h"
 #include "cli/flags.h"
+#include "cli/paths.h"
 #include "observe/stats.h"
 
 static const char *read_part(Arena *arena, const char *name)
@@ -58,20 +57,13 @@ void check_report(Arena *arena, const char *path)
 {
     check_writable(arena, path);
     fill_page(arena, NULL, NULL);
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return; // opening a pipe would end its reader's input
-    Draft trial = draft_open(arena, path);
-    fclose(trial.file);
-    if (trial.temporary)
-        unlink(trial.temporary);
 }
 
 static void write_report(Arena *arena, const json_t *runs, const char *path)
 {
     json_t *data = report_data(runs);
-    Draft draft = draft_open(arena, path);
-    fill_page(arena, data, draft.file);
+    Draft *draft = draft_open(arena, path);
+    fill_page(arena, data, draft->file);
     json_decref(data);
     draft_commit(draft);
 }
@@ -100,14 +92,6 @@ static json_t *read_stats(Arena *arena, const char *path)
     if (!json_is_integer(format) || !json_is_object(json_object_get(stats, "total")))
         refuse("%s is not what 'simtlab run --stats' writes: it has no format or no total", path);
     return stats;
-}
-
-static bool same_regular_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 static const char *read_arguments(Options *options, Words *files)
@@ -145,7 +129,7 @@ int command_report(Options *options)
                        : strcmp(output, "-") == 0 ? "/dev/stdout"
                                                   : output;
     EACH (file, files)
-        if (same_regular_file(*file, path))
+        if (is_same_file(*file, path))
             refuse("cannot write %s: it holds the statistics", path);
     check_report(arena, path);
     write_report(arena, runs, path);

@@ -1,38 +1,10 @@
 // Runs one kernel of an OpenCL C file, with no host program.
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/text.h"
-#include "cli/run/bare_opencl.h"
-
-// The program is to be freed, which the module outlives.
-static DeviceModule *load(Arena *arena, Device *device, const char *path, ClcProgram **program)
-{
-    if (access(path, R_OK) != 0)
-        refuse("cannot read %s: %s", path, strerror(errno));
-    ClcRequest request = {CLC_EXECUTABLE, .path = absolute_path(arena, path)};
-    *program = simtlab_clc_build(device, &request);
-    if ((*program)->outcome == CLC_NO_COMPILER)
-        refuse("%.*s", (int)strcspn((*program)->log, "\n"), (*program)->log);
-    fputs((*program)->log, stderr);
-    if ((*program)->outcome != CLC_BUILT)
-        refuse("clang could not compile %s", path);
-    Error error;
-    DeviceModule *module = simtlab_clc_load(device, *program, &error);
-    if (!module)
-        refuse("%s", error.message);
-    return module;
-}
-
-DeviceModule *load_opencl_file(Arena *arena, Device *device, const char *path)
-{
-    ClcProgram *program;
-    DeviceModule *module = load(arena, device, path, &program);
-    simtlab_clc_free(program);
-    return module;
-}
+#include "cli/flags.h"
+#include "cli/run/run.h"
 
 // A value's element, going by the name of its type. Anything unknown is bytes.
 static Type element_type(const ClcArgument *argument)
@@ -131,7 +103,7 @@ int run_bare_opencl(Options *options, Runner *runner, const char *path)
         refuse("--shared is for PTX. A __local argument takes its size as its --arg");
 
     ClcProgram *program;
-    DeviceModule *module = load(arena, device, path, &program);
+    DeviceModule *module = load_opencl_file(arena, device, path, &program);
     const char *name = choose_kernel(arena, simtlab_module_contents(module), path, options->kernel);
     launch.program = program;
     EACH (kernel, program->kernels)

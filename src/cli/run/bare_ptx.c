@@ -3,54 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
-#include "front/gcn/object.h"
-
-DeviceModule *load_ptx_file(Arena *arena, Device *device, const char *path)
-{
-    Error error;
-    ModuleSource source = {.name = path, .text = read_text_file(arena, path, &error)};
-    DeviceModule *module = source.text ? simtlab_module_load(device, &source, &error) : NULL;
-    if (!module)
-        refuse("%s", error.message);
-    return module;
-}
-
-DeviceModule *load_object_file(Arena *arena, Device *device, const char *path)
-{
-    Error error;
-    Bytes image = {0};
-    image.bytes = (const uint8_t *)read_file(arena, path, &image.size, &error);
-    if (image.bytes && !is_gcn_object(image))
-        refuse("%s is not a code object for GCN", path);
-    ModuleSource source = {.images = &image, .image_count = 1, .name = path};
-    DeviceModule *module = image.bytes ? simtlab_module_load(device, &source, &error) : NULL;
-    if (!module)
-        refuse("%s", error.message);
-    return module;
-}
-
-const char *choose_kernel(Arena *arena, const Module *module, const char *path, const char *name)
-{
-    Error error;
-    const char *chosen = module_choose_kernel(arena, module, path, name, "with --kernel", &error);
-    if (!chosen)
-        refuse("%s", error.message);
-    return chosen;
-}
-
-void parse_extent(Arena *arena, const char *option, const char *text, unsigned extent[3])
-{
-    char *rest = text ? arena_format(arena, "%s", text) : NULL;
-    for (unsigned axis = 0; axis < 3; axis++) {
-        const char *word = strsep(&rest, ",");
-        uint64_t size = 1;
-        if ((word && !parse_quantity(word + strspn(word, " "), &size)) || size > UINT32_MAX ||
-            (axis == 2 && rest))
-            refuse("--%s takes one to three whole numbers, such as 16,16; not '%s'", option, text);
-        extent[axis] = (unsigned)size;
-    }
-}
+#include "cli/flags.h"
+#include "cli/run/run.h"
 
 // A code object does not describe them, so a buffer takes 64 bits and anything else 32.
 static const Symbols *infer_parameters(const Options *options, const Program *program)
@@ -90,27 +44,6 @@ static Buffer *bind_arguments(const Options *options, Device *device, Launch *la
                                    declared->items[i], parameters + declared->items[i]->address);
     launch->parameters = parameters;
     return buffers;
-}
-
-static const Buffer *buffer_to_print(const Options *options, const Buffer *buffers,
-                                     const char *text)
-{
-    uint64_t index;
-    if (!parse_quantity(text, &index) || index >= options->arguments.count || !buffers[index].type)
-        refuse("--print %s: that is not a buffer argument; they are counted from 0", text);
-    return &buffers[index];
-}
-
-void check_prints(const Options *options, const Buffer *buffers)
-{
-    EACH (text, options->prints)
-        buffer_to_print(options, buffers, *text);
-}
-
-void print_buffers(const Options *options, Device *device, const Buffer *buffers)
-{
-    EACH (text, options->prints)
-        print_buffer(device, buffer_to_print(options, buffers, *text));
 }
 
 int run_bare_ptx(Options *options, Runner *runner, const char *path)

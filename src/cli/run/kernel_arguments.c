@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/run/run.h"
 #include "exec/floats.h"
 
 static uint64_t encode_float(Type type, double value)
@@ -108,9 +108,11 @@ static Buffer make_buffer(Arena *arena, Device *device, const char *argument)
                contents.given_count, buffer->count);
 
     uint64_t size = smaller(buffer->count, NEVER / 8) * contents.element_bytes;
+    errno = 0;
     buffer->address = simtlab_device_allocate(device, size);
     if (!buffer->address)
-        refuse("--arg %s does not fit in memory.size", argument);
+        refuse("--arg %s does not fit in %s", argument,
+               errno == ENOMEM ? "the host's memory" : "memory.size");
     fill(&contents, counts_up, simtlab_device_bytes(device, buffer->address, size));
     gpu_note_copy(device->gpu, buffer->address, size);
     return *buffer;
@@ -137,7 +139,7 @@ Buffer bind_argument(Arena *arena, Device *device, const char *text, const Symbo
     return buffer;
 }
 
-void print_buffer(Device *device, const Buffer *buffer)
+static void print_buffer(Device *device, const Buffer *buffer)
 {
     unsigned bits = TYPE_BITS[buffer->type];
     const uint8_t *bytes = simtlab_device_bytes(device, buffer->address, buffer->count * bits / 8);
@@ -154,4 +156,25 @@ void print_buffer(Device *device, const Buffer *buffer)
             printf(buffer->type <= TYPE_B64 ? "0x%" PRIx64 : "%" PRIu64, value);
         putchar(i + 1 < buffer->count ? ' ' : '\n');
     }
+}
+
+static const Buffer *buffer_to_print(const Options *options, const Buffer *buffers,
+                                     const char *text)
+{
+    uint64_t index;
+    if (!parse_quantity(text, &index) || index >= options->arguments.count || !buffers[index].type)
+        refuse("--print %s: that is not a buffer argument; they are counted from 0", text);
+    return &buffers[index];
+}
+
+void check_prints(const Options *options, const Buffer *buffers)
+{
+    EACH (text, options->prints)
+        buffer_to_print(options, buffers, *text);
+}
+
+void print_buffers(const Options *options, Device *device, const Buffer *buffers)
+{
+    EACH (text, options->prints)
+        print_buffer(device, buffer_to_print(options, buffers, *text));
 }

@@ -119,7 +119,8 @@ int run_pair(Pair *pair, const Options *options, Runner *runner)
         times[1].shared = second->finished_at - delay;
         count_turnarounds(runner->device->gpu->counts, times);
         runner_settle(runner);
-        json_object_set_new(runner->journal.saved, "shared", pair_json(pair, times));
+        journal_add(&runner->journal,
+                    json_pack("{s:{s:o}}", "saved", "shared", pair_json(pair, times)));
     }
     simtlab_work_keep(&first, NULL);
     simtlab_work_keep(&second, NULL);

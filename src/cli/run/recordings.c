@@ -1,42 +1,28 @@
 // Checks and creates the files of --sample-file, --trace-* and --timeline, which the simulation
-// then adds to.
+// then adds to. A plain file has another name until the run ends, so that an older one stays whole.
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/report/report.h"
+#include "cli/draft.h"
+#include "cli/paths.h"
+#include "cli/run/run.h"
 
-static int timeline_file = -1;
+enum { SAMPLES, INSTRUCTIONS, TRANSACTIONS, TIMELINE, RECORDINGS };
+enum { LONGEST_RECORD = 1 << 16 };
 
-// The program may change its folder. A link such as /dev/fd/3 has to stay as it is.
-const char *absolute_path(Arena *arena, const char *path)
-{
-    char folder[PATH_MAX];
-    if (!realpath(dirname(arena_format(arena, "%s", path)), folder))
-        refuse("cannot write %s: %s", path, strerror(errno));
-    const char *name = basename(arena_format(arena, "%s", path));
-    return strncmp(path, "/dev/", 5) == 0 ? path : arena_format(arena, "%s/%s", folder, name);
-}
+typedef struct {
+    const char *path;  // NULL if there is to be none
+    const char *place; // that it moves to at the end; NULL if it is there already
+    bool is_created;
+    int file;
+} Recording;
 
-static bool is_same_file(Arena *arena, const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    bool exists = stat(a, &first) == 0;
-    if (exists != (stat(b, &second) == 0))
-        return false;
-    if (!exists)
-        return access(dirname(arena_format(arena, "%s", b)), F_OK) == 0 &&
-               strcmp(a, absolute_path(arena, b)) == 0;
-    return !S_ISCHR(first.st_mode) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
+static Recording recordings[RECORDINGS];
 
 static const char *sample_header(Arena *arena, const RecordingPlan *plan)
 {
@@ -67,7 +53,29 @@ static void plan_pipeline(Options *options, const Config *config)
         refuse("%s", error.message);
 }
 
-void check_recordings(Options *options, const Config *config, const char *target)
+static void claim(Arena *arena, Words *taken, const char *given)
+{
+    if (!given)
+        return;
+    const char *path = absolute_path(arena, given);
+    bool exists = access(path, F_OK) == 0;
+    EACH (other, *taken)
+        if (exists ? is_same_file(path, *other) : strcmp(path, *other) == 0)
+            refuse("cannot write %s: this run has another use for that file", given);
+    PUSH(arena, *taken, path);
+}
+
+static Recording plan_recording(Arena *arena, const char *given)
+{
+    char real[PATH_MAX];
+    const char *path = absolute_path(arena, given);
+    if (is_written_in_place(arena, path))
+        return (Recording){.path = path};
+    const char *place = realpath(path, real) ? arena_format(arena, "%s", real) : path;
+    return (Recording){arena_format(arena, "%s.partial", place), .place = place};
+}
+
+void check_recordings(Options *options, const Config *config)
 {
     Arena *arena = options->arena;
     RecordingPlan *plan = &options->recording;
@@ -78,77 +86,111 @@ void check_recordings(Options *options, const Config *config, const char *target
     plan_pipeline(options, config);
 
     Words taken = {0};
-    PUSH(arena, taken, target);
-    if (options->stats)
-        PUSH(arena, taken, options->stats);
-    const char *saved[] = {options->saving.resume, options->saving.checkpoint,
-                           options->saving.capture};
-    for (unsigned i = 0; i < COUNT_OF(saved); i++) {
-        if (!saved[i])
-            continue;
-        EACH (other, taken)
-            if (is_same_file(arena, saved[i], *other))
-                refuse("this run has two uses for %s", *other);
-        PUSH(arena, taken, saved[i]);
-    }
-    if (options->report) {
-        check_report(arena, options->report);
-        EACH (other, taken)
-            if (is_same_file(arena, absolute_path(arena, options->report), *other))
-                refuse("cannot write %s: this run has another use for that file", options->report);
-        PUSH(arena, taken, options->report);
-    }
-    const char **paths[] = {&plan->samples, &plan->instructions, &plan->transactions,
-                            &plan->timeline};
-    for (unsigned i = 0; i < COUNT_OF(paths); i++) {
+    PUSH(arena, taken, options->target);
+    const char *others[] = {options->saving.resume, options->stats, options->saving.checkpoint,
+                            options->saving.capture, options->report};
+    for (unsigned i = 0; i < COUNT_OF(others); i++)
+        claim(arena, &taken, others[i]);
+    const char **paths[RECORDINGS] = {&plan->samples, &plan->instructions, &plan->transactions,
+                                      &plan->timeline};
+    for (unsigned i = 0; i < RECORDINGS; i++) {
         const char *given = *paths[i];
         if (!given)
             continue;
         if (simtlab_setting(config, "sim.functional"))
             refuse("a functional run has no cycles to sample or trace");
-        if (simtlab_setting(config, "sim.sample") && given != plan->timeline)
+        if (simtlab_setting(config, "sim.sample") && i != TIMELINE)
             refuse("--sample leaves most cycles out, so it cannot be used with --sample-file or a "
                    "trace");
         if (strcmp(given, "-") == 0)
             refuse("standard output is the program's, so samples, traces and timelines need a file "
                    "or a pipe");
         check_writable(arena, given);
-        *paths[i] = absolute_path(arena, given);
-        EACH (other, taken)
-            if (is_same_file(arena, *paths[i], *other))
-                refuse("cannot write %s: this run has another use for that file", given);
-        PUSH(arena, taken, *paths[i]);
+        claim(arena, &taken, given);
+        recordings[i] = plan_recording(arena, given);
+        *paths[i] = recordings[i].path;
     }
 }
 
 // It stays open until we exit, so that a pipe's reader does not see its end too soon.
-static int create(const char *path, const char *header)
+static bool create(Recording *recording, const char *header)
 {
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-    if (file < 0 || !write_fully(file, header, strlen(header)))
-        refuse("cannot write %s: %s", path, strerror(errno));
-    return file;
+    if (recording->place)
+        unlink(recording->path); // a program that an earlier run left may still be adding to it
+    int mode = recording->place ? O_RDWR : O_WRONLY;
+    recording->file = open(recording->path, mode | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    recording->is_created = recording->file >= 0;
+    struct stat old;
+    if (recording->is_created && recording->place && stat(recording->place, &old) == 0)
+        fchmod(recording->file, old.st_mode & ACCESSPERMS);
+    return recording->is_created && write_fully(recording->file, header, strlen(header));
 }
 
 void create_recordings(const Options *options)
 {
     const RecordingPlan *plan = &options->recording;
-    if (plan->samples)
-        create(plan->samples, sample_header(options->arena, plan));
-    if (plan->instructions)
-        create(plan->instructions, INSTRUCTION_TRACE_HEADER);
-    if (plan->transactions)
-        create(plan->transactions, MEMORY_TRACE_HEADER);
-    if (plan->timeline)
-        timeline_file = create(plan->timeline, TIMELINE_HEADER);
+    const char *headers[RECORDINGS] = {plan->samples ? sample_header(options->arena, plan) : NULL,
+                                       INSTRUCTION_TRACE_HEADER, MEMORY_TRACE_HEADER,
+                                       TIMELINE_HEADER};
+    for (unsigned i = 0; i < RECORDINGS; i++) {
+        if (!recordings[i].path || create(&recordings[i], headers[i]))
+            continue;
+        int problem = errno;
+        for (unsigned made = 0; made <= i; made++)
+            if (recordings[made].place)
+                unlink(recordings[made].path);
+        cannot_write(recordings[i].path, problem);
+    }
 }
 
-bool end_recordings(void)
+// A write may have been cut short. A row ends its line, and a timeline's event follows ",\n".
+static bool drop_torn_record(int file, bool is_timeline)
 {
-    if (timeline_file < 0)
-        return true;
-    void (*before)(int) = signal(SIGPIPE, SIG_IGN);
-    bool written = write_fully(timeline_file, TIMELINE_FOOTER, strlen(TIMELINE_FOOTER));
-    signal(SIGPIPE, before);
-    return written;
+    static char tail[LONGEST_RECORD];
+    off_t size = lseek(file, 0, SEEK_END);
+    off_t start = size - (off_t)smaller((uint64_t)size, sizeof tail);
+    ssize_t length = pread(file, tail, sizeof tail, start);
+    if (length <= 0)
+        return length == 0;
+    const char *end = tail + length;
+    const char *newline = memrchr(tail, '\n', (size_t)length);
+    if (is_timeline && end[-1] == ',' && !newline)
+        end--;
+    if (newline && !is_timeline) {
+        end = newline + 1;
+    } else if (newline) {
+        end -= end[-1] == ',';
+        json_t *event = json_loadb(newline, (size_t)(end - newline), 0, NULL);
+        end = event ? end : newline - 1;
+        json_decref(event);
+    }
+    return end == tail + length || ftruncate(file, start + (end - tail)) == 0;
+}
+
+static bool end_recording(const Recording *recording, bool is_timeline, bool has_loss)
+{
+    if (recording->place && !drop_torn_record(recording->file, is_timeline))
+        return false;
+    if (is_timeline && !write_fully(recording->file, TIMELINE_FOOTER, strlen(TIMELINE_FOOTER)))
+        return false;
+    return !recording->place || has_loss ||
+           (fsync(recording->file) == 0 && rename(recording->path, recording->place) == 0);
+}
+
+bool end_recordings(bool has_loss)
+{
+    bool all_ended = true;
+    for (unsigned i = 0; i < RECORDINGS; i++) {
+        const Recording *recording = &recordings[i];
+        if (!recording->is_created)
+            continue;
+        bool has_ended = end_recording(recording, i == TIMELINE, has_loss);
+        if (!has_ended && !has_loss)
+            fprintf(stderr, "simtlab: error: cannot write %s: %s\n", recording->path,
+                    strerror(errno));
+        if (recording->place && (has_loss || !has_ended))
+            fprintf(stderr, "simtlab: what was recorded is in %s\n", recording->path);
+        all_ended &= has_ended;
+    }
+    return all_ended;
 }

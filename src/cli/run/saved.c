@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/draft.h"
+#include "cli/paths.h"
 
 bool is_capture(const char *path)
 {
@@ -93,7 +95,8 @@ int run_captured(Captured *captured, Runner *runner, const char *path)
     if (!work)
         refuse("%s", error.message);
     ErrorKind ending = runner_run(runner, work);
-    json_object_set_new(runner->journal.saved, "replayed", captured_result(captured, ending));
+    journal_add(&runner->journal,
+                json_pack("{s:{s:o}}", "saved", "replayed", captured_result(captured, ending)));
     return 0;
 }
 
@@ -130,10 +133,10 @@ void print_saved(const Options *options, const json_t *stats, FILE *file)
         fprintf(file,
                 "Resumed at launch %lld, with empty caches. No figure counts the %lld before it.\n",
                 launch_in(entry), launch_in(entry) - 1);
-    if ((entry = json_object_get(stats, "checkpoint")))
+    if ((entry = json_object_get(stats, "checkpoint")) && options->saving.checkpoint)
         fprintf(file, "Wrote %s, a checkpoint before launch %lld, of %s.\n",
                 options->saving.checkpoint, launch_in(entry), text_in(entry, "kernel"));
-    if ((entry = json_object_get(stats, "capture")))
+    if ((entry = json_object_get(stats, "capture")) && options->saving.capture)
         fprintf(file, "Wrote %s, a capture of launch %lld, of %s.\n", options->saving.capture,
                 launch_in(entry), text_in(entry, "kernel"));
     if ((entry = json_object_get(stats, "replayed")))

@@ -1,5 +1,4 @@
 // --what-if: runs the program again with one cause of slowness removed, and compares its kernels.
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +6,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/cli.h"
+#include "cli/paths.h"
+#include "cli/run/run.h"
 
 static const struct {
     const char *name, *setting, *words;
@@ -32,9 +32,9 @@ static uint64_t causes_named(const char *word)
            word, nearest.best);
 }
 
-WhatIf plan_what_if(const Options *options, const Config *config, const char *target)
+WhatIf plan_what_if(const Options *options, const Config *config)
 {
-    WhatIf plan = {.target = target, .input_start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
+    WhatIf plan = {.input_start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
     EACH (list, options->what_ifs) {
         char *rest = arena_format(options->arena, "%s", *list);
         for (const char *word; (word = strsep(&rest, ","));)
@@ -52,8 +52,7 @@ static void add_option(const Options *options, Words *words, const char *name, c
 }
 
 // The same run, but for one setting, and with no output other than its statistics.
-static Words command_for(const Options *options, const WhatIf *plan, const char *setting,
-                         const char *stats)
+static Words command_for(const Options *options, const char *setting, const char *stats)
 {
     Words words = {0};
     PUSH(options->arena, words, "simtlab");
@@ -74,7 +73,7 @@ static Words command_for(const Options *options, const WhatIf *plan, const char 
         add_option(options, &words, "arg", *argument);
     PUSH(options->arena, words, "--");
     if (!options->rest[0]) // the name of a PTX file or a trace has been read
-        PUSH(options->arena, words, plan->target);
+        PUSH(options->arena, words, options->target);
     for (char **word = options->rest; *word; word++)
         PUSH(options->arena, words, *word);
     PUSH(options->arena, words, NULL);
@@ -135,25 +134,30 @@ static bool ran_alike(const json_t *stats, const json_t *again)
     return json_array_size(launches) == json_array_size(json_object_get(stats, "kernels"));
 }
 
-static json_t *rerun(const Options *options, const WhatIf *plan, unsigned cause)
+// Returns its wait status.
+static int rerun(const Options *options, const WhatIf *plan, unsigned cause, json_t **stats)
 {
-    char *path = scratch_template(options->arena);
-    int file = mkstemp(path);
-    if (file < 0)
-        refuse("cannot create %s: %s", path, strerror(errno));
-    close(file);
-    int status = run_unseen(plan, command_for(options, plan, CAUSES[cause].setting, path));
-    json_t *again = WIFEXITED(status) ? json_load_file(path, 0, NULL) : NULL;
+    const char *folder = make_folder_in(options->arena, temporary_folder());
+    const char *path = path_from(options->arena, folder, "stats.json");
+    int status = run_unseen(plan, command_for(options, CAUSES[cause].setting, path));
+    *stats = WIFEXITED(status) ? json_load_file(path, 0, NULL) : NULL;
     unlink(path);
-    return again;
+    rmdir(folder);
+    return status;
 }
 
-void add_what_ifs(const Options *options, const WhatIf *plan, json_t *stats)
+int add_what_ifs(const Options *options, const WhatIf *plan, json_t *stats)
 {
     const json_t *profiles = json_object_get(stats, "profiles");
     json_t *results = json_array();
+    int stopped_by = 0;
     EACH_BIT (cause, profiles ? plan->causes : 0) {
-        json_t *again = rerun(options, plan, (unsigned)cause);
+        json_t *again;
+        int status = rerun(options, plan, (unsigned)cause, &again);
+        if (WIFSIGNALED(status) && asks_to_stop(WTERMSIG(status))) {
+            stopped_by = WTERMSIG(status);
+            break;
+        }
         if (!again || !ran_alike(stats, again) || !ran_alike(again, stats)) {
             fprintf(stderr,
                     "simtlab: warning: --what-if needs the same kernels to finish in each run, and "
@@ -175,6 +179,7 @@ void add_what_ifs(const Options *options, const WhatIf *plan, json_t *stats)
     if (json_array_size(results))
         json_object_set(stats, "what_if", results);
     json_decref(results);
+    return stopped_by;
 }
 
 void print_what_ifs(const json_t *stats, FILE *file)

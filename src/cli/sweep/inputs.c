@@ -81,28 +81,23 @@ static const Inputs *with_file(Hasher *hasher, const Inputs *inputs, const char 
     return link_input(hasher, inputs, input);
 }
 
-static bool same_file(const struct stat *status, const char *path)
-{
-    struct stat other;
-    return stat(path, &other) == 0 && other.st_ino == status->st_ino &&
-           other.st_dev == status->st_dev;
-}
-
 static const Inputs *with_tree(Hasher *hasher, const Inputs *inputs, const char *path,
                                const char *root, unsigned *seen)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || (hasher->table && same_file(&status, hasher->table)))
+    if (stat(path, &status) != 0 || (hasher->table && is_same_file(path, hasher->table)))
         return inputs;
     if (++*seen > MOST_IN_FOLDER)
         refuse("%s is an input of this sweep, and holds over %d files; name a smaller folder", root,
                MOST_IN_FOLDER);
     if (S_ISREG(status.st_mode))
         return with_file(hasher, with_text(hasher, inputs, path + strlen(root)), path);
-    if (!S_ISDIR(status.st_mode) || same_file(&status, hasher->out))
+    if (!S_ISDIR(status.st_mode) || (hasher->out && is_same_file(path, hasher->out)))
         return inputs;
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, alphasort);
+    if (count < 0 && errno == ENOMEM)
+        out_of_memory();
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)

@@ -154,20 +154,6 @@ static const Inputs *with_argument(Planner *planner, const Run *run, const char 
     return inputs;
 }
 
-static const char *config_as_text(Arena *arena, const Config *config)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *file = open_memstream(&text, &length);
-    if (!file)
-        out_of_memory();
-    config_write(config, file, false);
-    fclose(file);
-    const char *kept = arena_text(arena, text, length);
-    free(text);
-    return kept;
-}
-
 static void identify(Planner *planner, Run *run, const Config *config, const char *path)
 {
     Arena *arena = planner->sweep->arena;

@@ -19,19 +19,17 @@
 enum { GRACE_SECONDS = 2, LONGEST_MESSAGE = 300, SIGNAL_BASE = 128 };
 static const struct timespec SLURMS_SIGNALS_APART = {.tv_nsec = 250000000};
 
-static const int STOPPING[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-
 // One that is ignored, as under nohup, stays so. SIGTERM is how a sweep stops its own runs.
 sigset_t hold_signals(sigset_t *before)
 {
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGCHLD);
-    for (unsigned i = 0; i < COUNT_OF(STOPPING); i++) {
+    for (unsigned i = 0; i < COUNT_OF(STOPPING_SIGNALS); i++) {
         struct sigaction action;
-        sigaction(STOPPING[i], NULL, &action);
-        if (action.sa_handler != SIG_IGN || STOPPING[i] == SIGTERM)
-            sigaddset(&held, STOPPING[i]);
+        sigaction(STOPPING_SIGNALS[i], NULL, &action);
+        if (action.sa_handler != SIG_IGN || STOPPING_SIGNALS[i] == SIGTERM)
+            sigaddset(&held, STOPPING_SIGNALS[i]);
     }
     sigprocmask(SIG_BLOCK, &held, before);
     return held;
@@ -84,7 +82,7 @@ static int create_anew(Arena *arena, const Run *run, const char *name)
     unlink(path);
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (file < 0)
-        refuse("cannot write %s: %s", path, strerror(errno));
+        cannot_write(path, errno);
     return file;
 }
 
@@ -127,7 +125,8 @@ static pid_t start(const Sweep *sweep, const Plan *plan, const Run *run, const s
     for (int i = 0; i < (int)COUNT_OF(streams); i++)
         dup2(streams[i], i);
     EACH (variable, run->environment)
-        putenv((char *)*variable);
+        if (putenv((char *)*variable) != 0)
+            out_of_memory();
     if (chdir(run->working_folder) == 0)
         execv(plan->simtlab, (char *const *)command.items);
     fprintf(stderr, "simtlab: error: cannot start the run: %s\n", strerror(errno));
@@ -193,6 +192,17 @@ static bool reached_cycle_limit(const json_t *stats)
     return false;
 }
 
+// Then it says nothing of the run. A full disk may also have kept simtlab from saying why.
+static bool host_ran_short(const char *why, int code)
+{
+    const char *const SIGNS[] = {strerror(ENOSPC), strerror(EDQUOT), strerror(ENOMEM),
+                                 "no memory left"};
+    for (unsigned i = 0; why && i < COUNT_OF(SIGNS); i++)
+        if (strstr(why, SIGNS[i]))
+            return true;
+    return !why && code == EXIT_REFUSED;
+}
+
 static RunOutcome judge(Arena *arena, const Run *run, int status)
 {
     int code = WIFSIGNALED(status) ? SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
@@ -200,9 +210,7 @@ static RunOutcome judge(Arena *arena, const Run *run, int status)
     if (WIFSIGNALED(status) ||
         (number > 0 && first_line(arena, run, "stderr", "simtlab: the program was ended by"))) {
         // A signal from outside says nothing of the run.
-        bool from_outside = number == SIGKILL;
-        for (unsigned i = 0; i < COUNT_OF(STOPPING); i++)
-            from_outside |= number == STOPPING[i];
+        bool from_outside = number == SIGKILL || asks_to_stop(number);
         return (RunOutcome){from_outside ? "killed" : "crashed",
                             arena_format(arena, "signal %d (%s)", number, strsignal(number)),
                             .finished = !from_outside};
@@ -210,7 +218,7 @@ static RunOutcome judge(Arena *arena, const Run *run, int status)
     if (code != 0) {
         const char *why = first_line(arena, run, "stderr", "simtlab: error: ");
         return (RunOutcome){"failed", why ? why : arena_format(arena, "exit status %d", code),
-                            .finished = true};
+                            .finished = !host_ran_short(why, code)};
     }
     json_t *stats = json_load_file(path_from(arena, run->folder, "stats.json"), 0, NULL);
     RunOutcome outcome = {"ok", "", .finished = true};
@@ -228,9 +236,9 @@ static void record(Arena *arena, const Run *run, RunOutcome outcome)
     json_t *json = json_pack("{s:s, s:o, s:f, s:b}", "status", outcome.status, "message",
                              message ? message : json_string(""), "seconds", outcome.seconds,
                              "finished", outcome.finished);
-    Draft draft = draft_open(arena, path_from(arena, run->folder, "outcome.json"));
-    json_dumpf(json, draft.file, JSON_INDENT(1));
-    fputc('\n', draft.file);
+    Draft *draft = draft_open(arena, path_from(arena, run->folder, "outcome.json"));
+    json_dumpf(json, draft->file, JSON_INDENT(1));
+    fputc('\n', draft->file);
     draft_commit(draft);
     json_decref(json);
 }
@@ -274,9 +282,7 @@ static RunOutcome attempt(const Sweep *sweep, const Plan *plan, const Run *run)
     Arena *arena = sweep->arena;
     sigset_t usual;
     sigset_t held = hold_signals(&usual);
-    Draft config = draft_open(arena, path_from(arena, run->folder, "gpu.ini"));
-    fputs(run->config, config.file);
-    draft_commit(config);
+    replace_file(arena, path_from(arena, run->folder, "gpu.ini"), run->config);
 
     double started = host_seconds();
     pid_t child = start(sweep, plan, run, &usual);

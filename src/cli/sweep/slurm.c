@@ -222,9 +222,7 @@ static const char *submit(Slurm *slurm, Runs runs)
     const char *problem = submit_array(sweep, submission, &slurm->last_job);
     if (problem)
         return problem;
-    Draft draft = draft_open(arena, path_from(arena, submission.folder, "job"));
-    fputs(slurm->last_job, draft.file);
-    draft_commit(draft);
+    replace_file(arena, path_from(arena, submission.folder, "job"), slurm->last_job);
     slurm->started += runs.count;
     slurm->users_jobs += runs.count;
     if (!sweep->quiet)

@@ -64,7 +64,6 @@ void record_lost_task(Arena *arena, const char *folder, const Task *task, const 
                       const char *state);
 // Removes it, but for any log that says something.
 void clear_array(Arena *arena, const char *folder);
-Words names_in(Arena *arena, const char *folder);
 // NFS remembers for a minute that a file was missing, unless its folder is opened.
 void refresh_folder(const char *folder);
 // What a job does. Returns its exit status.

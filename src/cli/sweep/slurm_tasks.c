@@ -1,6 +1,5 @@
 // A job array's folder. INDEX-RUN.task holds all that one job needs to know, so that it plans
 // nothing and compiles nothing: what was compiled here is copied beside it.
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,35 +9,28 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/draft.h"
 #include "cli/sweep/slurm.h"
 
 // A file is fields of KEY=VALUE, each ending with a zero byte, since a path may be any other bytes.
 static const char FIRST_FIELD[] = "format=1";
 static const char LAST_FIELD[] = "end=";
 
-static FILE *create_file(const char *path, mode_t mode)
+static void create_file(const char *path, mode_t mode, const char *bytes, size_t size)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    if (!file)
-        refuse("cannot write %s: %s", path, strerror(errno));
-    return file;
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    if (file < 0 || !write_fully(file, bytes, size) || close(file) != 0)
+        cannot_write(path, errno);
 }
 
-static void close_file(FILE *file, const char *path)
+static void write_fields(Arena *arena, const char *path, Words fields)
 {
-    if (ferror(file) || fclose(file) != 0)
-        refuse("cannot write %s: %s", path, strerror(errno));
-}
-
-static void write_fields(const char *path, Words fields)
-{
-    FILE *file = create_file(path, 0666);
-    fwrite(FIRST_FIELD, sizeof FIRST_FIELD, 1, file);
+    Text text = {0};
+    text_add(arena, &text, FIRST_FIELD, sizeof FIRST_FIELD);
     EACH (field, fields)
-        fwrite(*field, strlen(*field) + 1, 1, file);
-    fwrite(LAST_FIELD, sizeof LAST_FIELD, 1, file);
-    close_file(file, path);
+        text_add(arena, &text, *field, strlen(*field) + 1);
+    text_add(arena, &text, LAST_FIELD, sizeof LAST_FIELD);
+    create_file(path, 0666, text.items, text.count);
 }
 
 // None if the file is missing, damaged or of another format.
@@ -85,9 +77,7 @@ static const char *copy_compiled(Arena *arena, const char *folder, const char *p
     const char *changed = changed_input(run->inputs);
     if (changed)
         refuse("%s changed during the sweep; the same command resumes", changed);
-    FILE *file = create_file(copy, 0777);
-    fwrite(bytes, 1, length, file);
-    close_file(file, copy);
+    create_file(copy, 0777, bytes, length);
     return copy;
 }
 
@@ -106,7 +96,7 @@ static const char *write_inputs(Arena *arena, const char *folder, const Inputs *
             PUSH(arena, fields,
                  arena_format(arena, "input=%" PRIx64 " %" PRIx64 " %s", inputs->input->contents,
                               inputs->input->stamp, inputs->input->path));
-    write_fields(path, fields);
+    write_fields(arena, path, fields);
     return path;
 }
 
@@ -153,7 +143,8 @@ static void write_task(const Sweep *sweep, const Plan *plan, const char *folder,
         FIELD("word=%s", run->command.items[i]);
     FIELD("config=%s", run->config);
 #undef FIELD
-    write_fields(arena_format(arena, "%s/%u-%s.task", folder, index, strrchr(run->id, '/') + 1),
+    write_fields(arena,
+                 arena_format(arena, "%s/%u-%s.task", folder, index, strrchr(run->id, '/') + 1),
                  fields);
     arena_destroy(arena);
 }
@@ -194,21 +185,6 @@ void write_tasks(const Sweep *sweep, const Plan *plan, const char *folder, const
         refuse("cannot create %s: %s", folder, strerror(errno));
     for (unsigned i = 0; i < count; i++)
         write_task(sweep, plan, folder, runs[i], i);
-}
-
-Words names_in(Arena *arena, const char *folder)
-{
-    Words names = {0};
-    DIR *listing = opendir(folder);
-    if (!listing && errno != ENOENT && errno != ESTALE)
-        refuse("cannot read %s: %s", folder, strerror(errno));
-    if (!listing)
-        return names;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (*entry->d_name != '.')
-            PUSH(arena, names, arena_format(arena, "%s", entry->d_name));
-    closedir(listing);
-    return names;
 }
 
 Tasks open_tasks(Arena *arena, const char *folder)

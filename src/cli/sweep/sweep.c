@@ -85,7 +85,7 @@ int command_sweep(Options *options)
     // So that a sweep which is killed leaves no table of older results.
     struct stat table;
     if (stat(sweep.table, &table) != 0 || S_ISDIR(table.st_mode) ||
-        (S_ISREG(table.st_mode) && strncmp(sweep.table, "/dev/std", 8) != 0))
+        (S_ISREG(table.st_mode) && !names_descriptor(sweep.table)))
         collect_runs(&sweep, &plan);
     unsigned started = 0;
     int stopped_by = 0;

@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "cli/flags.h"
+#include "cli/paths.h"
 
 #define SWEEP_TABLE "sweep.csv"
 // In a program's arguments, the folder of the run.
@@ -70,7 +71,6 @@ void add_variant(Sweep *sweep, const char *name, const char *settings, const cha
 // Splits as a shell would, but expands nothing.
 Words split_command(Arena *arena, const char *text, const char *origin);
 const char *replace_all(Arena *arena, const char *text, const char *old, const char *with);
-const char *path_from(Arena *arena, const char *folder, const char *path);
 
 // inputs.c: the files that decide a run.
 typedef struct {

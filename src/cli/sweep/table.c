@@ -87,10 +87,10 @@ void collect_runs(const Sweep *sweep, const Plan *plan)
     RunOutcome *outcomes = NEW_ARRAY(sweep->arena, RunOutcome, plan->runs.count);
     for (unsigned i = 0; i < plan->runs.count; i++)
         outcomes[i] = read_totals(sweep, &plan->runs.items[i], counters);
-    Draft draft = draft_open(sweep->arena, sweep->table);
-    write_header(plan, counters, draft.file);
+    Draft *draft = draft_open(sweep->arena, sweep->table);
+    write_header(plan, counters, draft->file);
     for (unsigned i = 0; i < plan->runs.count; i++) {
-        write_row(plan, &plan->runs.items[i], &outcomes[i], counters, draft.file);
+        write_row(plan, &plan->runs.items[i], &outcomes[i], counters, draft->file);
         json_decref(outcomes[i].stats);
     }
     draft_commit(draft);

@@ -139,8 +139,3 @@ const char *replace_all(Arena *arena, const char *text, const char *old, const c
     return arena_format(arena, "%.*s%s%s", (int)(at - text), text, with,
                         replace_all(arena, at + strlen(old), old, with));
 }
-
-const char *path_from(Arena *arena, const char *folder, const char *path)
-{
-    return *path == '/' ? path : arena_format(arena, "%s/%s", folder, path);
-}

@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/bits.h"
 
@@ -74,6 +75,8 @@ static char *unpack(Arena *arena, const Image *image, size_t *size)
                           ? ZSTD_decompress(bytes, *size, image->payload, header->packed_size)
                           : (size_t)LZ4_decompress_safe((const char *)image->payload, bytes,
                                                         (int)header->packed_size, (int)*size);
+    if (header->flags & PACKED_ZSTD && ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation)
+        out_of_memory();
     return unpacked == *size ? bytes : NULL;
 }
 
