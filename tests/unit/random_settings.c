@@ -40,8 +40,7 @@ const char *random_word(const SimtlabParameter *parameter, uint64_t *seed)
     }
 }
 
-// A mechanism's parameters start with its name.
-static bool belongs_to_one_of(const SimtlabParameter *parameter, Mechanisms mechanisms)
+bool belongs_to_one_of(const SimtlabParameter *parameter, Mechanisms mechanisms)
 {
     EACH (mechanism, mechanisms) {
         char *prefix = TEXT("%s.", (*mechanism)->name);

@@ -10,6 +10,8 @@ const char *with_if_valid(const char *settings, const char *key, const char *val
 bool can_run_ptx(const SimtlabMechanism *mechanism);
 // One of the words that a switch, a choice or a policy accepts.
 const char *random_word(const SimtlabParameter *parameter, uint64_t *seed);
+// A mechanism's parameters start with its name.
+bool belongs_to_one_of(const SimtlabParameter *parameter, Mechanisms mechanisms);
 // Gives random values to the parameters of every mechanism that the settings select.
 const char *with_smaller_structures(const char *settings, uint64_t *seed);
 const char *with_small_queues(const char *settings, uint64_t *seed);
