@@ -43,7 +43,7 @@ class Bench:
     folder: Path
 
     def program(self, name: str) -> Path:
-        sources, program = [HERE / f"{name}.cu", HERE / "common.h"], self.folder / name
+        sources, program = [HERE / f"{name}.cu", *HERE.glob("*.h")], self.folder / name
         if not program.exists() or any(
             s.stat().st_mtime > program.stat().st_mtime for s in sources
         ):

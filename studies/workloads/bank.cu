@@ -1,11 +1,7 @@
 // Transfers money between accounts, holding the spin locks of both.
-#include "inputs.h"
+#include "guarded.h"
 
 constexpr int TRANSFERS = 23040, ACCOUNTS = 4096, BLOCK = 256;
-
-struct Transfer {
-    int from, to, amount;
-};
 
 // A line to itself, as a record with a name and address would have.
 struct Account {
@@ -38,15 +34,8 @@ __global__ void bank(int n, const Transfer *transfers, Account *accounts)
 int main(int argc, char **argv)
 {
     int n = scaled(argc, argv, TRANSFERS), count = max(2, scaled(argc, argv, ACCOUNTS));
-    std::vector<Transfer> transfers(n);
     std::vector<int> want(count);
-    for (Transfer &t : transfers) {
-        t.from = random_below(count);
-        t.to = (t.from + 1 + random_below(count - 1)) % count;
-        t.amount = 1 + random_below(100);
-        want[t.from] -= t.amount;
-        want[t.to] += t.amount;
-    }
+    std::vector<Transfer> transfers = random_transfers(n, want);
     Transfer *d_transfers = upload(transfers);
     Account *d_accounts = device_zeros<Account>(count);
 

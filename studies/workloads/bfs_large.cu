@@ -1,9 +1,10 @@
 // Computes breadth-first levels in a small-world graph, a thread to a vertex and a launch to a level.
 // Each thread walks its own list of edges, most of which lead to vertices numbered near it.
+#include "../../bench/levels.h"
 #include "inputs.h"
 
 constexpr int VERTICES = 46080, MIN_DEGREE = 8, MAX_DEGREE = 48, NEARBY = 512, FAR_ONE_IN = 16;
-constexpr int BLOCK = 256, UNSEEN = -1;
+constexpr int BLOCK = 256;
 
 // Threads may race to label a vertex, but they all write the same value.
 __global__ void bfs_step(int n, int depth, const int *first, const int *target, int *level, int *deepest)
@@ -41,16 +42,6 @@ int main(int argc, char **argv)
         deepest = download(d_deepest, 1)[0];
     }
 
-    std::vector<int> got = download(d_level, n);
-    for (size_t head = 0; head < queue.size(); head++) {
-        int v = queue[head];
-        for (int e = first[v]; e < first[v + 1]; e++)
-            if (level[target[e]] == UNSEEN) {
-                level[target[e]] = level[v] + 1;
-                queue.push_back(target[e]);
-            }
-    }
-    for (int v = 0; v < n; v++)
-        expect_equal("level", v, got[v], level[v]);
+    expect_levels(download(d_level, n), first, target, level, queue);
     return pass();
 }

@@ -1,7 +1,7 @@
 // Inserts keys into a chained hash table, with a spin lock on each bucket.
-#include "inputs.h"
+#include "guarded.h"
 
-constexpr int KEYS = 46080, BUCKETS = 1024, BLOCK = 256, NONE = -1;
+constexpr int KEYS = 46080, BUCKETS = 1024, BLOCK = 256;
 
 struct Node {
     int key, next, value[6];
@@ -38,13 +38,6 @@ int main(int argc, char **argv)
 
     hash_insert<<<ceil_div(n, BLOCK), BLOCK>>>(n, buckets, d_lock, d_head, d_nodes);
 
-    nodes = download(d_nodes, n);
-    std::vector<int> head = download(d_head, buckets);
-    for (int bucket = 0; bucket < buckets; bucket++) {
-        int length = 0;
-        for (int at = head[bucket]; at != NONE && length <= n; at = nodes[at].next, length++)
-            expect_equal("bucket", at, bucket, nodes[at].key % buckets);
-        expect_equal("length", bucket, length, want[bucket]);
-    }
+    expect_chains(d_nodes, n, d_head, want);
     return pass();
 }

@@ -6,8 +6,9 @@
 #include <simtlab/device/transactions.cuh>
 
 #include "choice.h"
+#include "guarded.h"
 
-constexpr int THREADS = 23040, BLOCK = 192, NONE = -1;
+constexpr int THREADS = 23040, BLOCK = 192;
 
 __device__ int thread_number()
 {
@@ -72,19 +73,8 @@ template <bool LOCKS> void run_hash(int n, int buckets)
     int *d_head = upload(std::vector<int>(buckets, NONE));
     hash<LOCKS><<<ceil_div(n, BLOCK), BLOCK>>>(n, buckets, device_zeros<int>(buckets), d_head, d_nodes);
 
-    nodes = download(d_nodes, n);
-    std::vector<int> head = download(d_head, buckets);
-    for (int bucket = 0; bucket < buckets; bucket++) {
-        int length = 0;
-        for (int at = head[bucket]; at != NONE && length <= n; at = nodes[at].next, length++)
-            expect_equal("bucket", at, bucket, nodes[at].key % buckets);
-        expect_equal("length", bucket, length, want[bucket]);
-    }
+    expect_chains(d_nodes, n, d_head, want);
 }
-
-struct Transfer {
-    int from, to, amount;
-};
 
 struct Account {
     int lock;
@@ -107,15 +97,8 @@ template <bool LOCKS> __global__ void bank(int n, const Transfer *transfers, Acc
 template <bool LOCKS> void run_bank(int n)
 {
     int count = 40 * n;
-    std::vector<Transfer> transfers(n);
     std::vector<int> want(count);
-    for (Transfer &t : transfers) {
-        t.from = random_below(count);
-        t.to = (t.from + 1 + random_below(count - 1)) % count;
-        t.amount = 1 + random_below(100);
-        want[t.from] -= t.amount;
-        want[t.to] += t.amount;
-    }
+    std::vector<Transfer> transfers = random_transfers(n, want);
     Account *d_accounts = device_zeros<Account>(count);
     bank<LOCKS><<<ceil_div(n, BLOCK), BLOCK>>>(n, upload(transfers), d_accounts);
 
