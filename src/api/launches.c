@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/saved/saving.h"
-#include "api/services.h"
+#include "api/services/services.h"
 #include "exec/gcn/gcn.h"
 
 enum { WORKSPACE_BYTES = 8 };

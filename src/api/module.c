@@ -6,7 +6,7 @@
 
 #include "api/saved/digest.h"
 #include "api/saved/saving.h"
-#include "api/services.h"
+#include "api/services/services.h"
 #include "base/text.h"
 #include "compile/compile.h"
 #include "exec/isa.h"

@@ -214,11 +214,6 @@ static json_t *answer_json(const Question *question)
     return answer;
 }
 
-static json_int_t whole(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 static void print_steps(const Question *question, const json_t *steps, unsigned axis)
 {
     printf("\n%22s  blocks  warps\n", AXIS_TITLES[axis]);
@@ -226,12 +221,12 @@ static void print_steps(const Question *question, const json_t *steps, unsigned 
     size_t index;
     json_t *step;
     json_array_foreach (steps, index, step) {
-        json_int_t from = whole(step, "from");
-        json_int_t to = whole(step, "to");
+        json_int_t from = whole_in(step, "from");
+        json_int_t to = whole_in(step, "to");
         double share = json_real_value(json_object_get(step, "occupancy"));
         printf("%c%21s  %6lld  %5lld  %3.0f%%", from <= asked && asked <= to ? '>' : ' ',
-               arena_format(question->arena, "%lld to %lld", from, to), whole(step, "blocks"),
-               whole(step, "warps"), 100 * share);
+               arena_format(question->arena, "%lld to %lld", from, to), whole_in(step, "blocks"),
+               whole_in(step, "warps"), 100 * share);
         for (unsigned i = 0; i < share * BAR_WIDTH; i++)
             fputs(i ? "#" : " #", stdout);
         putchar('\n');
@@ -250,13 +245,14 @@ static void print_answer(const Question *question, const json_t *answer)
                ? arena_format(question->arena, "%" PRIu64 " registers each", asks[LIMIT_REGISTERS])
                : "registers not counted",
            asks[LIMIT_SHARED]);
-    json_int_t blocks = whole(answer, "blocks");
+    json_int_t blocks = whole_in(answer, "blocks");
     if (blocks)
         printf("A core holds %lld block%s, %lld of %lld warps: %.0f%% occupancy, limited by %s.\n"
                "The GPU holds %lld blocks at once.\n",
-               blocks, blocks == 1 ? "" : "s", whole(answer, "warps"), whole(answer, "most_warps"),
+               blocks, blocks == 1 ? "" : "s", whole_in(answer, "warps"),
+               whole_in(answer, "most_warps"),
                100 * json_real_value(json_object_get(answer, "occupancy")), limit,
-               whole(answer, "gpu_blocks"));
+               whole_in(answer, "gpu_blocks"));
     else
         printf("A block does not fit: it needs more %s than a core can give it.\n", limit);
     uint64_t unasked = simtlab_setting(question->config, "launch.shared");
@@ -269,11 +265,11 @@ static void print_answer(const Question *question, const json_t *answer)
     const char *name;
     json_t *resource;
     json_object_foreach (json_object_get(answer, "resources"), name, resource)
-        printf("%22s  %10lld  %13lld  %14s\n", name, whole(resource, "core"),
-               whole(resource, "block"),
+        printf("%22s  %10lld  %13lld  %14s\n", name, whole_in(resource, "core"),
+               whole_in(resource, "block"),
                json_is_null(json_object_get(resource, "allows"))
                    ? "any"
-                   : arena_format(question->arena, "%lld", whole(resource, "allows")));
+                   : arena_format(question->arena, "%lld", whole_in(resource, "allows")));
     for (unsigned axis = 0; axis < AXES; axis++)
         print_steps(question, json_object_get(json_object_get(answer, "varying"), AXIS_KEYS[axis]),
                     axis);

@@ -23,8 +23,9 @@ static const char *window_is_legal(const Config *config)
     if (longest == 0)
         return "crossbar.latency at clock.crossbar must be at least one cycle of clock.core";
     if (simtlab_number(config, &window) > longest)
-        return "sim.window may not exceed dispatch.latency, crossbar.latency in core cycles, or a "
-               "load's shortest latency (l1.latency, or memory.latency where that is fixed)";
+        return "sim.window may not exceed dispatch.latency, crossbar.latency at clock.crossbar in "
+               "cycles of clock.core, or a load's shortest latency (l1.latency, or memory.latency "
+               "where that is fixed)";
     return NULL;
 }
 SIMTLAB_RULE(window_is_legal);

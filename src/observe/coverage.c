@@ -91,19 +91,14 @@ static void print_timed_numbers(Arena *arena, const json_t *launches, FILE *file
     }
 }
 
-static double count_of(const json_t *counters, const char *name)
-{
-    return json_number_value(json_object_get(counters, name));
-}
-
 bool is_estimate(const json_t *counters)
 {
-    return count_of(counters, "estimate.warp_instructions") > 0;
+    return number_in(counters, "estimate.warp_instructions") > 0;
 }
 
 double relative_margin(const json_t *counters)
 {
-    return count_of(counters, "estimate.margin") / fmax(count_of(counters, "cycles"), 1);
+    return number_in(counters, "estimate.margin") / fmax(number_in(counters, "cycles"), 1);
 }
 
 // Of the launches that had to be timed in full, the longest.
@@ -115,7 +110,7 @@ static void print_unsampled(const json_t *launches, FILE *file)
     size_t index;
     const json_t *launch;
     json_array_foreach (launches, index, launch) {
-        double cycles = count_of(json_object_get(launch, "counters"), "cycles");
+        double cycles = number_in(json_object_get(launch, "counters"), "cycles");
         if (!json_object_get(launch, "not_sampled"))
             continue;
         count++;
@@ -135,8 +130,8 @@ static void print_sampling(const json_t *stats, FILE *file)
         fprintf(
             file,
             "An estimate, from timing %.1f%% of the instructions. Only their counts are exact.\n",
-            100 - 100 * count_of(total, "estimate.warp_instructions") /
-                      count_of(total, "warp_instructions"));
+            100 - 100 * number_in(total, "estimate.warp_instructions") /
+                      number_in(total, "warp_instructions"));
     else
         fputs("--sample left nothing out, so this is exact.\n", file);
     print_unsampled(json_object_get(stats, "kernels"), file);

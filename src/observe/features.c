@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/bits.h"
 #include "base/text.h"
+#include "observe/json.h"
 
 enum { LINE_WIDTH = 100, NAME_WIDTH = 12 };
 
@@ -25,11 +26,6 @@ static const Row ROWS[] = {
 #include "observe/features.def"
 };
 
-static double number(const json_t *counters, const char *name)
-{
-    return json_number_value(json_object_get(counters, name));
-}
-
 static const char *in_bytes(Arena *arena, double bytes)
 {
     static const char *const UNITS[] = {"B", "KiB", "MiB", "GiB"};
@@ -42,11 +38,11 @@ static const char *in_bytes(Arena *arena, double bytes)
 // NULL if it is to be left out.
 static const char *value_of(Arena *arena, const Row *row, const json_t *counters)
 {
-    double value = number(counters, row->counter);
-    if ((row->divisor ? number(counters, row->divisor) : value) <= 0)
+    double value = number_in(counters, row->counter);
+    if ((row->divisor ? number_in(counters, row->divisor) : value) <= 0)
         return NULL;
     if (row->divisor)
-        value /= number(counters, row->divisor);
+        value /= number_in(counters, row->divisor);
     if (row->style == AS_SHARE)
         return arena_format(arena, "%.1f%%", 100 * value);
     if (row->style == AS_THOUSANDTHS)
@@ -64,7 +60,7 @@ json_t *features_json(const json_t *counters)
     json_t *figures = NULL; // of the feature that is being read, if it is in use
     for (const Row *row = ROWS; row < ROWS + COUNT_OF(ROWS); row++) {
         if (row->style == AS_FEATURE) {
-            figures = number(counters, row->counter) > 0 ? json_array() : NULL;
+            figures = number_in(counters, row->counter) > 0 ? json_array() : NULL;
             if (figures)
                 json_array_append_new(
                     features, json_pack("{s:s, s:o}", "name", row->words, "figures", figures));
@@ -79,25 +75,20 @@ json_t *features_json(const json_t *counters)
     return features;
 }
 
-static const char *text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void print_feature(const json_t *feature, FILE *file)
 {
-    size_t column = (size_t)fprintf(file, "%-*s", NAME_WIDTH, text(feature, "name"));
+    size_t column = (size_t)fprintf(file, "%-*s", NAME_WIDTH, text_in(feature, "name"));
     size_t index;
     json_t *figure;
     json_array_foreach (json_object_get(feature, "figures"), index, figure) {
-        size_t length = strlen(text(figure, "value")) + strlen(text(figure, "words")) + 3;
+        size_t length = strlen(text_in(figure, "value")) + strlen(text_in(figure, "words")) + 3;
         if (index)
             fputc(',', file);
         if (index && column + length >= LINE_WIDTH) {
             fprintf(file, "\n%*s", NAME_WIDTH, "");
             column = NAME_WIDTH;
         }
-        fprintf(file, " %s %s", text(figure, "value"), text(figure, "words"));
+        fprintf(file, " %s %s", text_in(figure, "value"), text_in(figure, "words"));
         column += length;
     }
     fputc('\n', file);

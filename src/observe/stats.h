@@ -2,9 +2,8 @@
 #ifndef OBSERVE_STATS_H
 #define OBSERVE_STATS_H
 
-#include <jansson.h>
-
 #include "gpu/system.h"
+#include "observe/json.h"
 
 enum { STATS_FORMAT = 1 };
 

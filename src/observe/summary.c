@@ -24,19 +24,15 @@ typedef struct {
     bool timed;
 } Page;
 
-static double number(const json_t *object, const char *key)
+// A launch that is stopped at once has taken no time.
+static double ratio(double part, double whole)
 {
-    return json_number_value(json_object_get(object, key));
-}
-
-static const char *text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
+    return whole > 0 ? part / whole : 0;
 }
 
 static double percent(double part, double whole)
 {
-    return whole > 0 ? 100 * part / whole : 0;
+    return ratio(100 * part, whole);
 }
 
 static const char *grouped(const Page *page, double value)
@@ -51,8 +47,8 @@ static const char *mark(const json_t *counters)
 
 static const char *duration(const Page *page, const json_t *counters)
 {
-    double cycles = number(counters, "cycles");
-    double micro = number(counters, "time_ns") / 1000;
+    double cycles = number_in(counters, "cycles");
+    double micro = number_in(counters, "time_ns") / 1000;
     const char *bound = is_estimate(counters) ? arena_format(page->arena, " +/-%.1f%%",
                                                              100 * relative_margin(counters))
                                               : "";
@@ -63,11 +59,11 @@ static const char *duration(const Page *page, const json_t *counters)
 
 static const char *energy(const Page *page, const json_t *counters)
 {
-    double micro = 1e6 * number(counters, "energy.total");
-    double nanoseconds = number(counters, "time_ns");
+    double micro = 1e6 * number_in(counters, "energy.total");
+    double nanoseconds = number_in(counters, "time_ns");
     return arena_format(page->arena, "%s%.2f %s, %s%.0f W", mark(counters),
                         micro < 1000 ? micro : micro / 1000, micro < 1000 ? "uJ" : "mJ",
-                        mark(counters), nanoseconds > 0 ? 1000 * micro / nanoseconds : 0);
+                        mark(counters), ratio(1000 * micro, nanoseconds));
 }
 
 static const char *extent(const Page *page, const json_t *sizes)
@@ -84,35 +80,35 @@ static const char *extent(const Page *page, const json_t *sizes)
 
 static double weight(const Page *page, const json_t *counters)
 {
-    return number(counters, page->timed ? "cycles" : "warp_instructions");
+    return number_in(counters, page->timed ? "cycles" : "warp_instructions");
 }
 
 static void print_instructions(const Page *page, const json_t *counters)
 {
-    double issued = number(counters, "warp_instructions");
+    double issued = number_in(counters, "warp_instructions");
     fprintf(page->file, "  issue      %s warp instructions, %.0f%% lane use", grouped(page, issued),
-            percent(number(counters, "thread_instructions"),
-                    issued * number(page->config, "warp.width")));
-    double ipc = issued / number(counters, "cycles");
+            percent(number_in(counters, "thread_instructions"),
+                    issued * number_in(page->config, "warp.width")));
+    double ipc = ratio(issued, number_in(counters, "cycles"));
     if (page->timed)
         fprintf(page->file, ", IPC %.2f (%.2f a core)", ipc,
-                ipc / number(page->config, "core.count"));
+                ipc / number_in(page->config, "core.count"));
     fputc('\n', page->file);
 }
 
 static void print_occupancy(const Page *page, const Total *sum)
 {
     const json_t *occupancy = json_object_get(sum->longest, "occupancy");
-    double most = number(page->config, "core.threads") / number(page->config, "warp.width");
+    double most = number_in(page->config, "core.threads") / number_in(page->config, "warp.width");
     fprintf(page->file, "  occupancy  %.0f%% allowed, limited by %s",
-            percent(number(occupancy, "warps"), most), text(occupancy, "limit"));
-    double busy = number(sum->counters, "core.busy_cycles");
-    double running = number(sum->counters, "core.warp_cycles") -
-                     number(sum->counters, "core.exited_warp_cycles");
+            percent(number_in(occupancy, "warps"), most), text_in(occupancy, "limit"));
+    double busy = number_in(sum->counters, "core.busy_cycles");
+    double running = number_in(sum->counters, "core.warp_cycles") -
+                     number_in(sum->counters, "core.exited_warp_cycles");
     if (busy > 0)
         fprintf(page->file, "; %.0f%% achieved", percent(running, most * busy));
-    fprintf(page->file, " (%.0f registers, %s B shared)\n", number(sum->longest, "registers"),
-            grouped(page, number(sum->longest, "shared_bytes")));
+    fprintf(page->file, " (%.0f registers, %s B shared)\n", number_in(sum->longest, "registers"),
+            grouped(page, number_in(sum->longest, "shared_bytes")));
 }
 
 static void print_hit_rate(const Page *page, const char *cache, double accesses, double misses)
@@ -125,29 +121,32 @@ static void print_memory(const Page *page, const json_t *counters)
 {
     const json_t *config = page->config;
     fputs("  memory     ", page->file);
-    print_hit_rate(page, "L1 load", number(counters, "l1.accesses") - number(counters, "l1.writes"),
-                   number(counters, "l1.misses") - number(counters, "l1.write_misses"));
-    print_hit_rate(page, "L2", number(counters, "l2.accesses"), number(counters, "l2.misses"));
+    print_hit_rate(page, "L1 load",
+                   number_in(counters, "l1.accesses") - number_in(counters, "l1.writes"),
+                   number_in(counters, "l1.misses") - number_in(counters, "l1.write_misses"));
+    print_hit_rate(page, "L2", number_in(counters, "l2.accesses"),
+                   number_in(counters, "l2.misses"));
     double bytes =
-        SECTOR_BYTES * (number(counters, "dram.reads") + number(counters, "dram.writes"));
-    double rate = 1000 * bytes / number(counters, "time_ns");
-    double peak = number(config, "memory.partitions") * number(config, "dram.width") *
-                  number(config, "clock.dram");
+        SECTOR_BYTES * (number_in(counters, "dram.reads") + number_in(counters, "dram.writes"));
+    double rate = ratio(1000 * bytes, number_in(counters, "time_ns"));
+    double peak = number_in(config, "memory.partitions") * number_in(config, "dram.width") *
+                  number_in(config, "clock.dram");
     fprintf(page->file, "DRAM %.1f GB/s (%.0f%% of peak)", rate / 1000, percent(rate, peak));
-    if (number(counters, "shared.bank_conflicts") > 0)
+    if (number_in(counters, "shared.bank_conflicts") > 0)
         fprintf(page->file, ", %s bank conflicts",
-                grouped(page, number(counters, "shared.bank_conflicts")));
+                grouped(page, number_in(counters, "shared.bank_conflicts")));
     fputc('\n', page->file);
 }
 
 static void print_slots(const Page *page, const json_t *counters)
 {
-    double slots = number(counters, "issue.slots");
+    double slots = number_in(counters, "issue.slots");
     double stalls[STALL_COUNT];
     for (Stall stall = 0; stall < STALL_COUNT; stall++)
-        stalls[stall] = number(counters, arena_format(page->arena, "stall.%s", STALL_NAMES[stall]));
-    fprintf(page->file,
-            "  slots      %.0f%% issued; stalls:", percent(number(counters, "issue.used"), slots));
+        stalls[stall] =
+            number_in(counters, arena_format(page->arena, "stall.%s", STALL_NAMES[stall]));
+    fprintf(page->file, "  slots      %.0f%% issued; stalls:",
+            percent(number_in(counters, "issue.used"), slots));
     for (unsigned shown = 0; shown < MAIN_STALLS; shown++) {
         Stall worst = 0;
         for (Stall stall = 1; stall < STALL_COUNT; stall++)
@@ -171,7 +170,7 @@ static void print_hottest(const Page *page, const json_t *launch)
     if (!line)
         return;
     const char *reason = "issuing";
-    double most = number(line, "issued");
+    double most = number_in(line, "issued");
     const char *name;
     json_t *slots;
     json_object_foreach (json_object_get(line, "stalls"), name, slots)
@@ -179,11 +178,11 @@ static void print_hottest(const Page *page, const json_t *launch)
             most = json_number_value(slots);
             reason = name;
         }
-    fprintf(
-        page->file, "  hottest    %s: %.1f%% of slots, mostly %s\n",
-        base_name(text(line, "location")),
-        percent(number(line, "slots"), number(json_object_get(launch, "counters"), "issue.slots")),
-        reason);
+    fprintf(page->file, "  hottest    %s: %.1f%% of slots, mostly %s\n",
+            base_name(text_in(line, "location")),
+            percent(number_in(line, "slots"),
+                    number_in(json_object_get(launch, "counters"), "issue.slots")),
+            reason);
 }
 
 static const json_t *verdict_of(const Page *page, const Total *sum)
@@ -201,16 +200,16 @@ static const json_t *first_advice(const json_t *verdict)
 
 static const char *what_to_do(const Page *page, const json_t *advice)
 {
-    const char *location = text(advice, "location");
-    return location
-               ? arena_format(page->arena, "%s: %s", base_name(location), text(advice, "title"))
-               : text(advice, "title");
+    const char *location = text_in(advice, "location");
+    return *location
+               ? arena_format(page->arena, "%s: %s", base_name(location), text_in(advice, "title"))
+               : text_in(advice, "title");
 }
 
 static const char *advice_in_brief(const Page *page, const json_t *advice)
 {
     const char *words = what_to_do(page, advice);
-    double speedup = number(advice, "speedup");
+    double speedup = number_in(advice, "speedup");
     return speedup == 0 ? words
                         : arena_format(page->arena, "%s (about %.*fx as fast)", words,
                                        speedup < 1.1 ? 2 : speedup < 10, speedup);
@@ -223,7 +222,7 @@ static void print_verdict(const Page *page, const Total *sum)
     if (!first_advice(verdict))
         print_hottest(page, sum->longest);
     if (verdict)
-        fprintf(page->file, "  bound by   %s\n", text(verdict, "title"));
+        fprintf(page->file, "  bound by   %s\n", text_in(verdict, "title"));
     if (first_advice(verdict))
         fprintf(page->file, "  advice     %s\n", advice_in_brief(page, first_advice(verdict)));
 }
@@ -260,7 +259,7 @@ static void print_in_brief(const Page *page, const Total *sum, double total)
             page->timed ? "cycles" : "warp instructions", percent(sum->weight, total));
     const json_t *verdict = verdict_of(page, sum);
     if (verdict)
-        fprintf(page->file, "  bound by   %s%s%s\n", text(verdict, "title"),
+        fprintf(page->file, "  bound by   %s%s%s\n", text_in(verdict, "title"),
                 first_advice(verdict) ? "; " : "",
                 first_advice(verdict) ? what_to_do(page, first_advice(verdict)) : "");
 }
@@ -277,7 +276,7 @@ static int heavier_first(const void *left, const void *right)
 static void cap_margins(const Total *totals, unsigned count, json_t *whole)
 {
     for (unsigned i = 0; whole && i < count; i++)
-        if (number(totals[i].counters, "estimate.margin") > json_number_value(whole))
+        if (number_in(totals[i].counters, "estimate.margin") > json_number_value(whole))
             json_object_set(totals[i].counters, "estimate.margin", whole);
 }
 
@@ -288,7 +287,7 @@ static unsigned gather_totals(const Page *page, const json_t *kernels, Total *to
     size_t index;
     json_t *kernel;
     json_array_foreach (kernels, index, kernel) {
-        const char *name = text(kernel, "name");
+        const char *name = text_in(kernel, "name");
         json_t *counters = json_object_get(kernel, "counters");
         if (json_is_false(json_object_get(kernel, "timed")))
             continue;
@@ -308,7 +307,7 @@ static unsigned gather_totals(const Page *page, const json_t *kernels, Total *to
             sum->longest = kernel;
     }
     json_array_foreach (kernels, index, kernel) {
-        Total *sum = names_find(known, text(kernel, "name"), strlen(text(kernel, "name")));
+        Total *sum = names_find(known, text_in(kernel, "name"), strlen(text_in(kernel, "name")));
         if (sum)
             sum->untimed += json_is_false(json_object_get(kernel, "timed"));
     }
@@ -318,13 +317,13 @@ static unsigned gather_totals(const Page *page, const json_t *kernels, Total *to
 
 static void print_remarks(const Page *page, const json_t *total)
 {
-    if (number(total, "unified.faults") > 0)
+    if (number_in(total, "unified.faults") > 0)
         fprintf(page->file, "Managed memory took %s page faults, which prefetching may remove.\n",
-                grouped(page, number(total, "unified.faults")));
-    if (number(total, "warp.throttle_overruled") > 0)
+                grouped(page, number_in(total, "unified.faults")));
+    if (number_in(total, "warp.throttle_overruled") > 0)
         fprintf(page->file,
                 "Throttles were lifted %s times, in case of a deadlock; see issue.patience.\n",
-                grouped(page, number(total, "warp.throttle_overruled")));
+                grouped(page, number_in(total, "warp.throttle_overruled")));
 }
 
 void print_summary(const json_t *stats, FILE *file)
@@ -336,7 +335,7 @@ void print_summary(const json_t *stats, FILE *file)
     size_t launches = json_array_size(kernels);
     const json_t *counters = json_object_get(stats, "total");
     double total = weight(&page, counters);
-    fprintf(file, "simtlab: %s, %zu launch%s, ", text(stats, "gpu"), launches,
+    fprintf(file, "simtlab: %s, %zu launch%s, ", text_in(stats, "gpu"), launches,
             launches == 1 ? "" : "es");
     if (page.timed)
         fprintf(file, "%s, %s\n", duration(&page, counters), energy(&page, counters));
@@ -345,9 +344,10 @@ void print_summary(const json_t *stats, FILE *file)
 
     const json_t *host = json_object_get(stats, "host");
     if (page.timed && json_object_get(host, "unrepeatable"))
-        fprintf(file, "Another run may give other cycles: %s.\n", text(host, "unrepeatable"));
+        fprintf(file, "Another run may give other cycles: %s.\n", text_in(host, "unrepeatable"));
     if (json_object_get(host, "incomplete"))
-        fprintf(file, "These figures may not be the whole run's: %s.\n", text(host, "incomplete"));
+        fprintf(file, "These figures may not be the whole run's: %s.\n",
+                text_in(host, "incomplete"));
     print_coverage(stats, file);
     print_remarks(&page, counters);
     print_features(counters, file);

@@ -185,7 +185,7 @@ static Ending try_apart(const DrawnSettings *drawn, const Check *second, Error *
 {
     Config *config = config_from(drawn, error);
     if (!config)
-        return drawn->culprit && names_key(error->message, drawn->culprit) ? REFUSED : FAILED;
+        return drawn->culprit && blames(error->message, drawn->culprit) ? REFUSED : FAILED;
     if (drawn->culprit) {
         error_set(error, ERROR_MODEL, "a bad %s is accepted", drawn->culprit);
         return FAILED;

@@ -18,7 +18,7 @@ static bool is_in_key(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
-bool names_key(const char *message, const char *key)
+static bool names_key(const char *message, const char *key)
 {
     for (const char *at = message; (at = strstr(at, key)); at++)
         if ((at == message || !is_in_key(at[-1])) && !is_in_key(at[strlen(key)]))
@@ -32,6 +32,13 @@ bool names_any_key(const char *message)
         if (names_key(message, registry()->parameters[i]->key))
             return true;
     return false;
+}
+
+// A machine that is too large is put down to its largest part, whichever key was the last straw.
+bool blames(const char *message, const char *key)
+{
+    return names_key(message, key) ||
+           (strstr(message, "Its largest part") && names_any_key(message));
 }
 
 Config *config_from(const DrawnSettings *drawn, Error *error)
@@ -126,7 +133,7 @@ static void try_setting(Drawing *drawing, const char *key, const char *value)
         PUSH(lasting_arena(), drawing->drawn.settings, setting);
         return;
     }
-    cr_expect(names_key(error.message, key), "%s is refused without its name: %s", setting,
+    cr_expect(blames(error.message, key), "%s is refused without its name: %s", setting,
               error.message);
     cr_assert(config_set(drawing->config, key, before, &error), "%s", error.message);
     drawing->conflict = setting;
@@ -145,6 +152,8 @@ static unsigned slowness_of(const SimtlabParameter *parameter, const char *value
     uint64_t number = strtoull(value, NULL, 10);
     if (strcmp(unit, "cores") == 0 || strcmp(unit, "partitions") == 0)
         return number > 256 ? MOST_SLOWNESS : 0;
+    if (strcmp(unit, "CPUs") == 0)
+        return number > 4 ? MOST_SLOWNESS : 0;
     if (strcmp(unit, "MHz") == 0)
         return number < 100;
     return (strstr(unit, "cycles") || strcmp(unit, "ns") == 0) && number > 5000;

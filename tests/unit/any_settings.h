@@ -15,7 +15,7 @@ typedef struct {
 DrawnSettings draw_settings(uint64_t seed);
 // NULL if they are refused.
 Config *config_from(const DrawnSettings *drawn, Error *error);
-bool names_key(const char *message, const char *key);
+bool blames(const char *message, const char *key);
 bool names_any_key(const char *message);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "api/saved/plan.h"
 #include "api/saved/saving.h"
-#include "api/services.h"
+#include "api/services/services.h"
 
 typedef struct Step {
     WorkHooks hooks; // first, so that its work finds it

@@ -123,11 +123,11 @@ static void add_launch(Candidate *candidate, const json_t *kernel)
     const json_t *counters = json_object_get(kernel, "counters");
     if (json_is_false(json_object_get(kernel, "timed")))
         candidate->problem = "sim.timed_kernels leaves it untimed";
-    candidate->cycles += whole_member(counters, "cycles");
-    candidate->instructions += whole_member(counters, "warp_instructions");
-    candidate->dram_reads += whole_member(counters, "dram.reads");
-    candidate->sectors += whole_member(counters, "global.load_sectors") +
-                          whole_member(counters, "global.store_sectors");
+    candidate->cycles += whole_in(counters, "cycles");
+    candidate->instructions += whole_in(counters, "warp_instructions");
+    candidate->dram_reads += whole_in(counters, "dram.reads");
+    candidate->sectors +=
+        whole_in(counters, "global.load_sectors") + whole_in(counters, "global.store_sectors");
 }
 
 static void take_result(const Pattern *pattern, Candidate *candidate, const Trial *trial)
@@ -135,7 +135,7 @@ static void take_result(const Pattern *pattern, Candidate *candidate, const Tria
     size_t index;
     const json_t *call;
     json_array_foreach (trial->calls, index, call) {
-        if (strcmp(text_member(call, "name"), pattern->name) != 0)
+        if (strcmp(text_in(call, "name"), pattern->name) != 0)
             continue;
         candidate->calls++;
         size_t number;

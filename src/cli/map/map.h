@@ -86,8 +86,6 @@ typedef struct {
 void subject_open(Subject *subject);
 // Runs the program once for each. The caller releases their calls.
 void run_trials(Subject *subject, Trial *trials, unsigned count, bool timed);
-uint64_t whole_member(const json_t *object, const char *key);
-const char *text_member(const json_t *object, const char *key);
 
 // survey.c. Refuses a program that fails, or has no pattern.
 Patterns survey_patterns(Subject *subject, const Config *config);

@@ -1,5 +1,4 @@
 // The answer of `simtlab map`, for people.
-#include <inttypes.h>
 #include <string.h>
 
 #include "cli/map/map.h"
@@ -26,28 +25,27 @@ static void print_accesses(Arena *arena, const json_t *pattern)
     size_t index;
     const json_t *access;
     json_array_foreach (accesses, index, access)
-        printf("  %-28s %-6s %5" PRIu64 " %12" PRIu64 " %13s %13s\n",
-               basename(text_member(access, "source")), text_member(access, "kind"),
-               whole_member(access, "bytes"), whole_member(access, "runs"),
+        printf("  %-28s %-6s %5lld %12lld %13s %13s\n", basename(text_in(access, "source")),
+               text_in(access, "kind"), whole_in(access, "bytes"), whole_in(access, "runs"),
                stride_text(arena, access, "outer_stride"),
                stride_text(arena, access, "inner_stride"));
-    printf("  Coalescing is worth %" PRIu64 " along the outer level, and %" PRIu64
+    printf("  Coalescing is worth %lld along the outer level, and %lld"
            " along the inner.\n",
-           whole_member(pattern, "outer_weight"), whole_member(pattern, "inner_weight"));
+           whole_in(pattern, "outer_weight"), whole_in(pattern, "inner_weight"));
 }
 
 static void print_candidate(const char *label, const json_t *candidate, const json_t *pattern)
 {
-    printf("  %-5s %-35s %10" PRIu64 " %10" PRIu64 " %7" PRIu64, label,
-           text_member(candidate, "mapping"), whole_member(candidate, "score"),
-           whole_member(candidate, "parallelism"), whole_member(candidate, "busy"));
-    uint64_t calls = whole_member(candidate, "calls");
+    printf("  %-5s %-35s %10lld %10lld %7lld", label, text_in(candidate, "mapping"),
+           whole_in(candidate, "score"), whole_in(candidate, "parallelism"),
+           whole_in(candidate, "busy"));
+    json_int_t calls = whole_in(candidate, "calls");
     if (calls)
-        printf(" %11" PRIu64, whole_member(candidate, "cycles"));
-    if (calls && calls != whole_member(pattern, "calls"))
-        printf("  in %" PRIu64 " calls", calls);
+        printf(" %11lld", whole_in(candidate, "cycles"));
+    if (calls && calls != whole_in(pattern, "calls"))
+        printf("  in %lld calls", calls);
     if (json_object_get(candidate, "problem"))
-        printf("  %s", text_member(candidate, "problem"));
+        printf("  %s", text_in(candidate, "problem"));
     putchar('\n');
 }
 
@@ -62,16 +60,16 @@ static void print_candidates(Arena *arena, const json_t *pattern)
             json_object_get(candidate, "problem"))
             print_candidate(arena_format(arena, "%zu", index + 1), candidate, pattern);
     json_array_foreach (json_object_get(pattern, "named"), index, candidate)
-        print_candidate(text_member(candidate, "name"), candidate, pattern);
+        print_candidate(text_in(candidate, "name"), candidate, pattern);
 }
 
 static void print_verdict(const json_t *pattern)
 {
-    const char *fastest = text_member(pattern, "fastest");
+    const char *fastest = text_in(pattern, "fastest");
     const json_t *confirmed = json_object_get(pattern, "confirmed");
     double miss = 100 * json_real_value(json_object_get(pattern, "miss"));
     printf("  Of %zu candidates, the scores choose %s.\n",
-           json_array_size(json_object_get(pattern, "candidates")), text_member(pattern, "choice"));
+           json_array_size(json_object_get(pattern, "candidates")), text_in(pattern, "choice"));
     if (!confirmed)
         puts("  Simulation has not checked that.");
     else if (miss == 0)
@@ -83,11 +81,10 @@ static void print_verdict(const json_t *pattern)
 
 static void print_pattern(Arena *arena, const json_t *pattern)
 {
-    uint64_t calls = whole_member(pattern, "calls");
-    printf("\n%s: a %s, %s%" PRIu64 " by %" PRIu64 "%s\n\n", text_member(pattern, "name"),
-           text_member(pattern, "kinds"),
-           calls > 1 ? arena_format(arena, "in %" PRIu64 " calls of up to ", calls) : "",
-           whole_member(pattern, "outer_size"), whole_member(pattern, "inner_size"),
+    json_int_t calls = whole_in(pattern, "calls");
+    printf("\n%s: a %s, %s%lld by %lld%s\n\n", text_in(pattern, "name"), text_in(pattern, "kinds"),
+           calls > 1 ? arena_format(arena, "in %lld calls of up to ", calls) : "",
+           whole_in(pattern, "outer_size"), whole_in(pattern, "inner_size"),
            json_is_true(json_object_get(pattern, "ragged")) ? " on average" : "");
     print_accesses(arena, pattern);
     putchar('\n');
@@ -98,8 +95,8 @@ static void print_pattern(Arena *arena, const json_t *pattern)
 
 void print_map_answer(Arena *arena, const json_t *answer)
 {
-    printf("%s holds up to %" PRIu64 " threads at once.\n", text_member(answer, "gpu"),
-           whole_member(answer, "gpu_threads"));
+    printf("%s holds up to %lld threads at once.\n", text_in(answer, "gpu"),
+           whole_in(answer, "gpu_threads"));
     if (json_is_true(json_object_get(answer, "estimate")))
         puts("Cycles are estimates, from sim.sample.");
     size_t index;
@@ -110,8 +107,8 @@ void print_map_answer(Arena *arena, const json_t *answer)
 
     printf("\nTo apply the best that was found, without recompiling:\n"
            "  export SIMTLAB_MAPPING='%s'\nOr in the code:\n",
-           text_member(answer, "apply"));
+           text_in(answer, "apply"));
     json_array_foreach (patterns, index, pattern)
-        printf("  simtlab::Pattern{\"%s\", \"%s\"}\n", text_member(pattern, "name"),
-               text_member(pattern, json_object_get(pattern, "fastest") ? "fastest" : "choice"));
+        printf("  simtlab::Pattern{\"%s\", \"%s\"}\n", text_in(pattern, "name"),
+               text_in(pattern, json_object_get(pattern, "fastest") ? "fastest" : "choice"));
 }

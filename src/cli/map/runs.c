@@ -44,17 +44,6 @@ void subject_open(Subject *subject)
     atexit(remove_scratch);
 }
 
-uint64_t whole_member(const json_t *object, const char *key)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, key));
-}
-
-const char *text_member(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 // Adds the log's lines to `calls`, and returns the last few of the program's own.
 static const char *read_output(Arena *arena, const Run *run, const char *name, json_t *calls)
 {
@@ -94,22 +83,22 @@ static const char *deal_launches(json_t *calls, const json_t *stats)
     size_t index;
     json_t *call;
     json_array_foreach (calls, index, call) {
-        if (whole_member(call, "format") != LOG_FORMAT)
+        if (whole_in(call, "format") != LOG_FORMAT)
             return "it was built with another version of patterns.cuh";
         if (json_is_true(json_object_get(call, "captured")))
             return "it captures a pattern in a graph, whose launches cannot be told apart";
         json_t *own = json_array();
         json_object_set_new(call, "kernels", own);
-        while (json_array_size(own) < whole_member(call, "launches")) {
+        while (json_array_size(own) < (size_t)whole_in(call, "launches")) {
             json_t *kernel = json_array_get(kernels, next++);
             if (!kernel)
                 return UNMATCHED;
-            if (strstr(text_member(kernel, "name"), PATTERN_KERNEL))
+            if (strstr(text_in(kernel, "name"), PATTERN_KERNEL))
                 json_array_append(own, kernel);
         }
     }
     for (; next < json_array_size(kernels); next++)
-        if (strstr(text_member(json_array_get(kernels, next), "name"), PATTERN_KERNEL))
+        if (strstr(text_in(json_array_get(kernels, next), "name"), PATTERN_KERNEL))
             return UNMATCHED;
     return NULL;
 }

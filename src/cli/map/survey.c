@@ -16,13 +16,13 @@ static Pattern *pattern_named(Patterns patterns, const char *name)
 
 static const char *copy_member(Arena *arena, const json_t *object, const char *key)
 {
-    return arena_format(arena, "%s", text_member(object, key));
+    return arena_format(arena, "%s", text_in(object, key));
 }
 
 static void take_sizes(Arena *arena, Pattern *pattern, const json_t *call)
 {
-    pattern->elements = whole_member(call, "elements");
-    pattern->sizes[OUTER] = whole_member(call, "outer_size");
+    pattern->elements = whole_in(call, "elements");
+    pattern->sizes[OUTER] = whole_in(call, "outer_size");
     pattern->sizes[INNER] = divide_up(pattern->elements, larger(pattern->sizes[OUTER], 1));
     for (unsigned i = 0; i < NAMED_MAPPINGS; i++)
         pattern->named[i] = copy_member(arena, call, MAPPING_NAMES[i]);
@@ -30,8 +30,8 @@ static void take_sizes(Arena *arena, Pattern *pattern, const json_t *call)
 
 static void add_call(Arena *arena, Patterns *patterns, const json_t *call)
 {
-    const char *kinds = text_member(call, "kinds");
-    Pattern *pattern = pattern_named(*patterns, text_member(call, "name"));
+    const char *kinds = text_in(call, "kinds");
+    Pattern *pattern = pattern_named(*patterns, text_in(call, "name"));
     if (!pattern) {
         PUSH(arena, *patterns,
              (Pattern){copy_member(arena, call, "name"), copy_member(arena, call, "kinds"),
@@ -42,26 +42,26 @@ static void add_call(Arena *arena, Patterns *patterns, const json_t *call)
     if (strcmp(pattern->kinds, kinds) != 0)
         refuse("'%s' names both a %s and a %s; give each its own name", pattern->name,
                pattern->kinds, kinds);
-    if (!pattern->calls++ || whole_member(call, "elements") > pattern->elements)
+    if (!pattern->calls++ || (uint64_t)whole_in(call, "elements") > pattern->elements)
         take_sizes(arena, pattern, call);
     const json_t *kernel = json_array_get(json_object_get(call, "kernels"), 0);
     pattern->ragged |= json_is_true(json_object_get(call, "ragged"));
-    pattern->most_threads = smaller(pattern->most_threads, whole_member(call, "most_threads"));
-    pattern->shared_bytes = larger(pattern->shared_bytes, whole_member(call, "shared_bytes"));
-    pattern->registers = larger(pattern->registers, whole_member(kernel, "registers"));
+    pattern->most_threads = smaller(pattern->most_threads, whole_in(call, "most_threads"));
+    pattern->shared_bytes = larger(pattern->shared_bytes, whole_in(call, "shared_bytes"));
+    pattern->registers = larger(pattern->registers, whole_in(kernel, "registers"));
 }
 
 static PatternAccess *access_for(Arena *arena, Pattern *pattern, const json_t *kernel,
                                  const json_t *measured)
 {
-    unsigned pc = whole_member(measured, "pc");
+    unsigned pc = whole_in(measured, "pc");
     EACH (access, pattern->accesses)
-        if (access->pc == pc && strcmp(access->kernel, text_member(kernel, "name")) == 0)
+        if (access->pc == pc && strcmp(access->kernel, text_in(kernel, "name")) == 0)
             return access;
     PUSH(arena, pattern->accesses,
          (PatternAccess){copy_member(arena, kernel, "name"), copy_member(arena, measured, "source"),
                          copy_member(arena, measured, "kind"), pc,
-                         .bytes = whole_member(measured, "bytes")});
+                         .bytes = whole_in(measured, "bytes")});
     return &pattern->accesses.items[pattern->accesses.count - 1];
 }
 
@@ -69,7 +69,7 @@ static PatternAccess *access_for(Arena *arena, Pattern *pattern, const json_t *k
 static void add_movement(Movement *movement, const json_t *measured)
 {
     const json_t *stride = json_object_get(measured, "stride");
-    uint64_t pairs = whole_member(measured, "pairs");
+    uint64_t pairs = whole_in(measured, "pairs");
     movement->pairs += pairs;
     if (stride && json_integer_value(stride) == movement->stride) {
         movement->agreeing += pairs;
@@ -93,7 +93,7 @@ static void add_accesses(Arena *arena, Pattern *pattern, const json_t *call, uns
     json_array_foreach (json_object_get(kernel, "strides"), index, measured) {
         PatternAccess *access = access_for(arena, pattern, kernel, measured);
         add_movement(&access->along[level], measured);
-        access->runs += level == OUTER ? whole_member(measured, "runs") : 0;
+        access->runs += level == OUTER ? whole_in(measured, "runs") : 0;
     }
 }
 
@@ -117,7 +117,7 @@ Patterns survey_patterns(Subject *subject, const Config *config)
         json_array_foreach (trials[level].calls, index, call) {
             if (level == OUTER)
                 add_call(arena, &patterns, call);
-            Pattern *pattern = pattern_named(patterns, text_member(call, "name"));
+            Pattern *pattern = pattern_named(patterns, text_in(call, "name"));
             if (pattern)
                 add_accesses(arena, pattern, call, level);
         }

@@ -105,11 +105,6 @@ static json_int_t launch_in(const json_t *entry)
     return json_integer_value(json_object_get(entry, "launch"));
 }
 
-static const char *text_in(const json_t *entry, const char *key)
-{
-    return json_string_value(json_object_get(entry, key));
-}
-
 void print_replayed(const json_t *entry, FILE *file)
 {
     const json_t *same = json_object_get(entry, "same_result");

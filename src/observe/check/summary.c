@@ -2,14 +2,9 @@
 #include <string.h>
 
 #include "observe/check/check.h"
+#include "observe/json.h"
 
 enum { MOST_PRINTED = 50 };
-
-static const char *text_at(const json_t *finding, const char *field)
-{
-    const char *text = json_string_value(json_object_get(finding, field));
-    return text ? text : "";
-}
 
 static json_int_t count_of(const json_t *finding)
 {
@@ -21,9 +16,9 @@ void gather_findings(json_t *gathered, const json_t *instalment)
     size_t index;
     json_t *news;
     json_array_foreach (instalment, index, news) {
-        json_t *known = json_object_get(gathered, text_at(news, "key"));
+        json_t *known = json_object_get(gathered, text_in(news, "key"));
         json_object_set_new(news, "count", json_integer(count_of(known) + count_of(news)));
-        json_object_set(gathered, text_at(news, "key"), news);
+        json_object_set(gathered, text_in(news, "key"), news);
     }
 }
 
@@ -34,7 +29,7 @@ static bool is_reader(const json_t *race, size_t party, const json_t *read)
     const json_t *reader = json_array_get(json_object_get(read, "threads"), 0);
     return json_equal(json_array_get(json_object_get(race, "locations"), party),
                       json_array_get(json_object_get(read, "locations"), 0)) &&
-           (strcmp(text_at(race, "kernel"), text_at(read, "kernel")) == 0 ||
+           (strcmp(text_in(race, "kernel"), text_in(read, "kernel")) == 0 ||
             json_equal(json_object_get(racer, "launch"), json_object_get(reader, "launch")));
 }
 
@@ -43,11 +38,11 @@ static bool follows_from_race(json_t *gathered, const json_t *finding)
 {
     const char *key;
     json_t *race;
-    if (strcmp(text_at(finding, "kind"), "uninitialised") != 0)
+    if (strcmp(text_in(finding, "kind"), "uninitialised") != 0)
         return false;
     json_object_foreach (gathered, key, race)
-        if (strcmp(text_at(race, "kind"), "race") == 0 &&
-            strcmp(text_at(race, "space"), text_at(finding, "space")) == 0 &&
+        if (strcmp(text_in(race, "kind"), "race") == 0 &&
+            strcmp(text_in(race, "space"), text_in(finding, "space")) == 0 &&
             (is_reader(race, 0, finding) || is_reader(race, 1, finding)))
             return true;
     return false;
@@ -78,8 +73,8 @@ bool has_findings(json_t *gathered)
 
 static void print_finding(const json_t *finding, FILE *file)
 {
-    const char *kernel = text_at(finding, "kernel");
-    fprintf(file, "simtlab: check: %s\n", text_at(finding, "text"));
+    const char *kernel = text_in(finding, "kernel");
+    fprintf(file, "simtlab: check: %s\n", text_in(finding, "text"));
     if (*kernel || count_of(finding) > 1)
         fprintf(file, "  %lld time%s%s%s\n", count_of(finding), count_of(finding) > 1 ? "s" : "",
                 *kernel ? " in " : "", kernel);

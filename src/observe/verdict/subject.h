@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "core/core.h"
+#include "observe/json.h"
 
 // A partition with this many times its share of requests is overloaded.
 static const double UNEVEN = 2;
@@ -84,17 +85,6 @@ typedef struct {
     Counts all;
     Cost cost;
 } Subject;
-
-static inline double number_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
-static inline const char *text_in(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
 
 static inline double ratio(double part, double whole)
 {

@@ -1,7 +1,7 @@
 // The functions that kernels call and no PTX defines: printf, assert, malloc and the device's
 // runtime. Each is given a body of one instruction, which asks for the service.
-#ifndef API_SERVICES_H
-#define API_SERVICES_H
+#ifndef API_SERVICES_SERVICES_H
+#define API_SERVICES_SERVICES_H
 
 #include "api/device.h"
 
@@ -46,11 +46,13 @@ uint64_t heap_allocate(Device *device, uint64_t size);
 // The same, for memory that the program is to fill and to free.
 uint64_t heap_allocate_for(const Call *call, uint64_t size);
 
-// device_runtime.c. `name` has lost its prefix, as in "LaunchDevice".
+// runtime.c. `name` has lost its prefix, as in "LaunchDevice".
 Service *runtime_service(const char *name, size_t length);
 bool service_launches(Service *service);
 // Returns a runtime call's result, which it also keeps as the thread's last error.
 uint64_t runtime_call(const Call *call, Service *service);
+
+// streams.c
 void family_destroy(Family *family);
 
 #endif

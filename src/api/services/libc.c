@@ -5,7 +5,7 @@
 
 #include "api/saved/plan.h"
 #include "api/saved/saving.h"
-#include "api/services.h"
+#include "api/services/services.h"
 #include "exec/floats.h"
 
 enum { HEAP_ALIGNMENT = 16, LONGEST_SPECIFIER = 64 };

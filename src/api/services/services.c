@@ -1,4 +1,4 @@
-#include "api/services.h"
+#include "api/services/services.h"
 
 #include <inttypes.h>
 #include <string.h>
