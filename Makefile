@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 
-.PHONY: all configure demo install package test fuzz bench bench-sampling studies validate docs clean
+.PHONY: all configure demo install package test coverage fuzz bench bench-sampling studies validate docs clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -32,6 +32,12 @@ test: configure
 	@cmake $(BUILD) >/dev/null
 	@cmake --build $(BUILD) --target tests
 	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)
+
+coverage:
+	@scripts/install-packages gcovr
+	@test ! -d $(BUILD)/coverage || find $(BUILD)/coverage -name '*.gcda' -delete
+	@$(MAKE) test BUILD=$(BUILD)/coverage CMAKE_FLAGS=-DSIMTLAB_COVERAGE=ON
+	@gcovr -j $$(nproc) --filter src/ --gcov-ignore-parse-errors --sort-uncovered $(BUILD)/coverage
 
 # ARGS are tests/fuzz/run.py's, such as "ptx gcn --seconds 60".
 fuzz:

@@ -37,8 +37,8 @@ if(SIMTLAB_SANITIZE)
   set(HOST_FLAGS -Xcompiler=-fsanitize=address) # its runtime has to be loaded first
 endif()
 
-# Compiling them takes minutes, so a sanitized build can relink copies of another build's.
-set(SIMTLAB_PLAIN_BUILD "" CACHE PATH "A build whose test programs a sanitized one is to reuse")
+# Compiling them takes minutes, so an instrumented build can relink copies of another build's.
+set(SIMTLAB_PLAIN_BUILD "" CACHE PATH "A build whose test programs this one is to reuse")
 if(SIMTLAB_PLAIN_BUILD)
   find_program(PATCHELF patchelf REQUIRED)
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
@@ -57,8 +57,9 @@ function(add_program name source)
   if(SIMTLAB_PLAIN_BUILD)
     add_custom_command(
       OUTPUT "${program}"
-      COMMAND "${PATCHELF}" --add-needed "${ASAN_RUNTIME}" --output "${program}" "${plain}"
-      COMMAND "${PATCHELF}" --set-rpath "${CMAKE_BINARY_DIR}/lib/simtlab" "${program}"
+      COMMAND "${PATCHELF}" --set-rpath "${CMAKE_BINARY_DIR}/lib/simtlab" --output "${program}" "${plain}"
+      COMMAND "$<$<BOOL:${SIMTLAB_SANITIZE}>:${PATCHELF};--add-needed;${ASAN_RUNTIME};${program}>"
+      COMMAND_EXPAND_LISTS
       DEPENDS "${plain}")
   else()
     add_custom_command(
@@ -89,6 +90,9 @@ add_program(saxpy_cubin ../bench/saxpy.cu -gencode arch=compute_75,code=sm_75)
 # The system's own, which has the Selenium of its packages.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB SUITES CONFIGURE_DEPENDS cli/test_*.py)
+if(SIMTLAB_SANITIZE) # these run no code that the others do not
+  list(FILTER SUITES EXCLUDE REGEX "/test_(docs|install).py$")
+endif()
 foreach(file ${SUITES})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" suite "${file}")
   add_test(NAME ${suite} COMMAND "${TEST_PYTHON}" -B -m unittest test_${suite}
