@@ -4,6 +4,7 @@
 //   full    that write to a file is cut short, and each later one fails
 //   once    it is cut short, and the disk then has room again
 //   kill    it is cut short by SIGKILL to the whole process group
+//   stop    the group gets SIGTERM halfway through it
 //   memory  the first allocation fails that is made from that place, counting each call stack once
 #include <errno.h>
 #include <execinfo.h>
@@ -57,6 +58,8 @@ static bool has_no_room(unsigned number)
 {
     if (number == chosen && is("kill"))
         kill(0, SIGKILL);
+    if (number == chosen && is("stop"))
+        return kill(0, SIGTERM) != 0;
     errno = ENOSPC;
     return number == chosen || (number > chosen && is("full"));
 }

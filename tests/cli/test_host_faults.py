@@ -13,6 +13,7 @@ import unittest
 from pathlib import Path
 
 from harness import BARE, HOST_FLAGS, ROOT, SIMTLAB, Case, is_alive, program, wait_until
+from traces import straight, trace_text
 
 TROUBLE = program("trouble")
 SMALL = ["--gpu=gtx480", "--set=core.count=1", "--threads=1"]
@@ -79,6 +80,11 @@ class FaultCase(Case):
         step = 1 if os.environ.get("SIMTLAB_EVERY_FAULT") else -(-count // usual)
         return range(count, 0, -step)
 
+    def limited(self, limit, *arguments, status=125):
+        self.execute(
+            "sh", "-c", f'ulimit {limit}; exec "$@"', "-", SIMTLAB, *arguments, status=status
+        )
+
     def files(self):
         return {path.name: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
 
@@ -103,7 +109,9 @@ class OneRun(FaultCase):
             with self.subTest(kind=kind, number=number, said=self.err[-600:]):
                 self.assertIn(status, endings)
                 self.assertRegex(self.err, endings[status])
-                self.check_files(good, is_complete=status == 0, was_killed=kind == "kill")
+                if kind == "stop" and self.err:  # something had been simulated
+                    self.assertNotIn(OLD, self.files().values())
+                self.check_files(good, is_complete=status == 0, was_killed=status < 0)
                 self.check_statistics(expected, is_complete=status == 0)
 
     def check_files(self, good, is_complete, was_killed):
@@ -117,7 +125,10 @@ class OneRun(FaultCase):
             if text == OLD or (was_killed and name != whole):
                 continue
             if whole.endswith(".csv"):
-                self.assertTrue(text.endswith(b"\n") and good[whole].startswith(text), name)
+                rows = text.splitlines(keepends=True)  # the last may be of half an interval
+                self.assertTrue(
+                    text.endswith(b"\n") and good[whole].startswith(b"".join(rows[:-1]))
+                )
                 self.assertTrue(text == good[whole] or not is_complete, name)
             elif whole == "t.json":  # a full disk has no room for the last bracket
                 json.loads(text if name == whole else text.rstrip(b"]\n") + b"]")
@@ -157,6 +168,10 @@ class OneRun(FaultCase):
         command = ["run", *SMALL, *WRITE_ALL, *saving, TROUBLE]
         self.fail_each("kill", 8, {-signal.SIGKILL: "^"}, *command)
 
+    def test_a_request_to_stop_within_any_write(self):
+        for target in BARE, [TROUBLE]:
+            self.fail_each("stop", 4, {-signal.SIGTERM: "^"}, "run", *SMALL, *WRITE_ALL, *target)
+
     @unittest.skipIf(HOST_FLAGS, "AddressSanitizer has its own allocator")
     def test_a_failed_allocation(self):
         endings = {0: "^", 125: NO_MEMORY}
@@ -169,11 +184,6 @@ class OneRun(FaultCase):
 
 
 class Limits(FaultCase):
-    def limited(self, limit, *arguments, status=125):
-        self.execute(
-            "sh", "-c", f'ulimit {limit}; exec "$@"', "-", SIMTLAB, *arguments, status=status
-        )
-
     def test_statistics_too_large_to_write_can_be_recovered(self):
         (self.folder / "s.json").write_bytes(OLD)
         self.limited("-f 80", "run", *SMALL, "--stats=s.json", *BARE)
@@ -184,6 +194,15 @@ class Limits(FaultCase):
         self.assertEqual(recovered["total"], self.simulate(*SMALL, *BARE)["total"])
         self.assertIn("incomplete", recovered["host"])
         self.assertEqual(list(self.temporary.iterdir()), [])
+
+    def test_no_room_for_a_traces_records(self):
+        warp = straight("1 R4 FADD 2 R4 R5 0")
+        (self.folder / "kernel-1.traceg").write_text(trace_text([[warp]]))
+        (self.folder / "kernel-2.traceg").write_text(trace_text(500 * [32 * [warp]]))
+        (self.folder / "kernelslist.g").write_text("kernel-1.traceg\nkernel-2.traceg\n")
+        self.limited("-f 400", "replay", *SMALL, "--stats", self.stats_path, "kernelslist.g")
+        self.assertRegex(self.err, "cannot keep a kernel's trace in .*: File too large")
+        self.assertEqual(len(launches(self.stats())), 1)
 
     @unittest.skipIf(HOST_FLAGS, "AddressSanitizer needs terabytes of addresses")
     def test_a_cap_on_memory(self):

@@ -129,7 +129,7 @@ static bool create(Recording *recording, const char *header)
 void create_recordings(const Options *options)
 {
     const RecordingPlan *plan = &options->recording;
-    const char *headers[RECORDINGS] = {plan->samples ? sample_header(options->arena, plan) : NULL,
+    const char *headers[RECORDINGS] = {plan->samples ? sample_header(options->arena, plan) : "",
                                        INSTRUCTION_TRACE_HEADER, MEMORY_TRACE_HEADER,
                                        TIMELINE_HEADER};
     for (unsigned i = 0; i < RECORDINGS; i++) {
@@ -137,7 +137,7 @@ void create_recordings(const Options *options)
             continue;
         int problem = errno;
         for (unsigned made = 0; made <= i; made++)
-            if (recordings[made].place)
+            if (recordings[made].path && recordings[made].place)
                 unlink(recordings[made].path);
         cannot_write(recordings[i].path, problem);
     }
