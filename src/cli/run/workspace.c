@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "api/plugins.h"
@@ -50,6 +51,10 @@ Workspace workspace_create(const Options *options, const Config *config)
     if (atexit(on_refusal) != 0)
         out_of_memory();
     own = workspace_at(arena, make_folder_in(arena, temporary_folder()));
+    // A run can last for weeks, and systemd clears old files out of any folder that is not locked.
+    int folder = open(own.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0)
+        flock(folder, LOCK_SH);
     int file = open(own.config, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file < 0 || !write_fully(file, text, strlen(text)) || close(file) != 0)
         cannot_write(own.config, errno);
