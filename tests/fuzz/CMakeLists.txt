@@ -12,6 +12,7 @@ if(SIMTLAB_FUZZ)
   # It prefetches at offsets from NULL, which only clang minds.
   set_source_files_properties("${CMAKE_SOURCE_DIR}/src/core/look_ahead.c" TARGET_DIRECTORY engine
                               PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
+  target_sources(fuzzer PRIVATE splice.c)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 else()
   target_sources(fuzzer PRIVATE driver.c)

@@ -19,6 +19,7 @@ KERNEL = """.version 9.0\n.target sm_90a\n.address_size 64\n{}
 ld.param.u64 %base, [memory]; mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %base;
 {}
 st.v2.b32 [%base], {{%r0, %r1}}; st.b64 [%base+8], %d0; ret;\n}}\n"""
+SAMPLE_REGISTERS = ".reg .pred p; .reg .b16 h; .reg .b32 r; .reg .b64 d; .reg .b128 q; mov.b64 d, %base;"
 
 
 def strings_in(pattern):
@@ -48,6 +49,10 @@ def ptx(nvcc, thorough):
             yield text if ".version" in text else KERNEL.format(text, "")
         elif ";" in text and "%" in text:
             yield KERNEL.format(".shared .align 128 .b8 tile[4096];", text)
+    samples = (ROOT / "src/front/ptx/coverage.def").read_text()
+    for sample in re.findall(rf"INSTRUCTION\({STRING},\s*((?:{STRING}\s*)+)", samples):
+        text = "".join(re.findall(STRING, sample[1]))
+        yield KERNEL.format(".func f() {}", f"{SAMPLE_REGISTERS}\n{text};\nst.b32 [d], r;")
     for name in ["sgemm", "bfs"] * thorough:
         yield made_by(nvcc, "-ptx", "-lineinfo", ROOT / f"bench/{name}.cu")
 

@@ -125,7 +125,8 @@ static void parse_mbarrier(Reading *reading)
                                         "complete_tx", "pending_count", "arrive_drop"};
     Qualifiers words = qualifiers_of(reading);
     int name = TAKE_ONE_OF(&words, NAMES);
-    finish_qualifiers(&(Qualifiers){.reading = reading}, name >= 0);
+    if (name < 0)
+        refuse_mnemonic(reading->parser, reading->mnemonic);
     bool drops = name + 1 == COUNT_OF(NAMES);
     Opcode op = drops ? OP_MBARRIER_ARRIVE : (Opcode)(OP_MBARRIER_INIT + name);
     bool waits = op == OP_MBARRIER_TEST || op == OP_MBARRIER_TRY;

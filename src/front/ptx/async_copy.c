@@ -200,7 +200,8 @@ static void parse_bulk_copy(Reading *reading, Qualifiers *words)
 void parse_copy(Reading *reading)
 {
     Qualifiers words = qualifiers_of(reading);
-    finish_qualifiers(&(Qualifiers){.reading = reading}, take_qualifier(&words, "async"));
+    if (!take_qualifier(&words, "async"))
+        refuse_mnemonic(reading->parser, reading->mnemonic);
     bool is_bulk = take_qualifier(&words, "bulk");
     if (parse_group(reading, &words, is_bulk))
         return;

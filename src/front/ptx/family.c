@@ -20,7 +20,7 @@ Qualifiers qualifiers_of(Reading *reading)
     Qualifiers qualifiers = {.reading = reading};
     for (const char *dot = strchr(spelling, '.'); dot; dot = strchr(dot + 1, '.')) {
         if (qualifiers.count == MOST_QUALIFIERS)
-            finish_qualifiers(&qualifiers, false);
+            refuse_mnemonic(reading->parser, mnemonic);
         qualifiers.words[qualifiers.count++] =
             (Token){TOKEN_WORD, dot + 1, (unsigned)strcspn(dot + 1, "."), mnemonic.line};
     }
@@ -59,10 +59,8 @@ Type take_type(Qualifiers *qualifiers)
 
 void finish_qualifiers(const Qualifiers *qualifiers, bool known)
 {
-    Token mnemonic = qualifiers->reading->mnemonic;
     if (!known || qualifiers->count)
-        unimplemented(qualifiers->reading->parser, mnemonic,
-                      "the instruction '%.*s' is not implemented", mnemonic.length, mnemonic.text);
+        refuse_mnemonic(qualifiers->reading->parser, qualifiers->reading->mnemonic);
 }
 
 static void parse_list(Reading *reading, Type type, unsigned length, Operands *list)

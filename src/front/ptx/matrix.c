@@ -355,7 +355,7 @@ bool parse_matrix_instruction(Reading *reading)
         MatrixForm *form = NEW(reading->parser->arena, MatrixForm);
         Qualifiers qualifiers = qualifiers_of(reading);
         if (!take_qualifier(&qualifiers, "sync"))
-            finish_qualifiers(&qualifiers, false);
+            refuse_mnemonic(reading->parser, reading->mnemonic);
         take_qualifier(&qualifiers, "aligned");
         take_shape(&qualifiers, form);
         reading->instruction.op = (uint8_t)KINDS[i].op;

@@ -149,12 +149,6 @@ static bool match_row(const Mnemonic *mnemonic, Opcode op, Instruction *instruct
            (!row->modes || row->modes & ONLY(instruction->mode)) && words_agree(instruction);
 }
 
-void refuse_mnemonic(Parser *parser, Token mnemonic)
-{
-    unimplemented(parser, mnemonic, "the instruction '%.*s' is not implemented", mnemonic.length,
-                  mnemonic.text);
-}
-
 static bool find_row(Token token, Instruction *instruction)
 {
     Mnemonic words = {.initial = token.text[0]};

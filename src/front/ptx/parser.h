@@ -90,9 +90,12 @@ Literal expect_number(Parser *parser);
 uint64_t literal_as(Parser *parser, Token at, Literal literal, Type type);
 // The position of a word in a table of names, or -1.
 int find_word(const char *const *names, unsigned count, const char *text, size_t length);
+
+// refusals.c
 PRINTF_LIKE(3, 4) _Noreturn void malformed(Parser *parser, Token at, const char *format, ...);
 // Abandons the statement, and marks what holds it.
 PRINTF_LIKE(3, 4) _Noreturn void unimplemented(Parser *parser, Token at, const char *format, ...);
+_Noreturn void refuse_mnemonic(Parser *parser, Token mnemonic);
 // For what takes far more of the host's memory than of the text. A file has a limit on the sum.
 void count_expansion(Parser *parser, Token at, uint64_t bytes);
 
@@ -120,8 +123,6 @@ void parse_variables(Parser *parser, Linkage linkage);
 
 // mnemonic.c
 void decode_mnemonic(Parser *parser, Token mnemonic, Instruction *instruction);
-
-_Noreturn void refuse_mnemonic(Parser *parser, Token mnemonic);
 
 // legal.c
 bool words_agree(const Instruction *instruction);
