@@ -70,6 +70,7 @@ class Limits(Case):
         big = ".param .b8 a[65536]"
         for message, outside, body in [
             ("can have 1048576 registers", "", ".reg .b32 %r<2000000000>;"),
+            ("can have 524288 instructions", "", "exit;" * (1 << 19)),
             ("braces nest more than 256 deep", "", "{" * 100_000 + "}" * 100_000),
             ("nests more than 64 deep", ".global .u32 a = " + "(" * 100_000, ""),
             ("can have 16 dimensions", ".global .u8 a" + "[1]" * 17 + ";", ""),

@@ -4,12 +4,17 @@
 #include "front/ptx/family.h"
 #include "front/ptx/operand.h"
 
+// Compiling takes about 10 KB for each.
+enum { MOST_INSTRUCTIONS = 1 << 19 };
+
 Instruction *emit(Parser *parser, Token at, Instruction instruction)
 {
     instruction.ptx_file = parser->path;
     instruction.ptx_line = at.line;
     instruction.location = parser->location;
     Code *code = &parser->function->code;
+    if (code->count >= MOST_INSTRUCTIONS)
+        malformed(parser, at, "a function can have %d instructions and labels", MOST_INSTRUCTIONS);
     PUSH(parser->arena, *code, instruction);
     return &code->items[code->count - 1];
 }
