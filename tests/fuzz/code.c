@@ -1,4 +1,6 @@
 // PTX, fatbins and GCN code objects: each is loaded, compiled, listed, and run for a moment.
+#include <string.h>
+
 #include "fuzz.h"
 
 enum { BUFFER_BYTES = 16 << 10, MOST_KERNELS = 4 };
@@ -46,6 +48,23 @@ static bool use_module(Arena *arena, const Config *config, ModuleSource source)
     return compiled > 0;
 }
 
+// So that changes fall on instructions, an input may be only a kernel's body.
+static const char *whole_file(Arena *arena, const char *text)
+{
+    if (strstr(text, ".version"))
+        return text;
+    return arena_format(
+        arena,
+        ".version 9.0 .target sm_90a .address_size 64 .shared .align 128 .b8 tile[4096];\n"
+        ".func f() {} .entry k(.param .u64 memory) {\n"
+        ".reg .b32 %%r<64>, %%t, r; .reg .b64 %%d<32>, %%base, %%own, d; .reg .b16 %%h<8>, h;\n"
+        ".reg .pred %%p<16>, p; .reg .b128 q; ld.param.u64 %%base, [memory];\n"
+        "mov.u32 %%t, %%tid.x; mad.wide.u32 %%own, %%t, 4, %%base; mov.b64 d, %%base;\n%s\n"
+        "st.v4.b32 [%%base], {%%r0, %%r1, %%r2, r}; st.v2.b64 [%%base], {%%d0, d};\n"
+        "@p st.v2.b16 [%%base], {%%h0, h}; @%%p0 exit; }\n",
+        text);
+}
+
 // The size chooses the GPU, so that a seed is an ordinary file.
 bool fuzz_ptx(Arena *arena, Bytes input)
 {
@@ -56,7 +75,7 @@ bool fuzz_ptx(Arena *arena, Bytes input)
     if (!configs[gpu])
         configs[gpu] = small_gpu(GPUS[gpu][0], GPUS[gpu][1]);
     const char *text = arena_text(arena, (const char *)input.bytes, input.size);
-    return use_module(arena, configs[gpu], (ModuleSource){.text = text});
+    return use_module(arena, configs[gpu], (ModuleSource){.text = whole_file(arena, text)});
 }
 
 // A fatbin, a cubin, or a host program with some inside.

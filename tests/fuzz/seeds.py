@@ -13,13 +13,9 @@ import traces  # noqa: E402
 
 LIBCLC = "/usr/lib/clc/{}-amdgcn-mesa-mesa3d.bc"
 STRING = r'"((?:[^"\\\n]|\\.)*)"'
-KERNEL = """.version 9.0\n.target sm_90a\n.address_size 64\n{}
-.entry k(.param .u64 memory) {{
-.reg .b32 %r<64>, %t; .reg .b64 %d<32>, %base, %own; .reg .b16 %h<8>; .reg .pred %p<16>;
-ld.param.u64 %base, [memory]; mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %base;
-{}
-st.v2.b32 [%base], {{%r0, %r1}}; st.b64 [%base+8], %d0; ret;\n}}\n"""
-SAMPLE_REGISTERS = ".reg .pred p; .reg .b16 h; .reg .b32 r; .reg .b64 d; .reg .b128 q; mov.b64 d, %base;"
+KERNEL = """.version 9.0\n.target sm_75\n.address_size 64\n{}
+.entry k(.param .u64 memory) {{\n.reg .b32 %t;\n.reg .b64 %d;\nld.param.u64 %d, [memory];
+mov.u32 %t, %tid.x;\n{}\nst.b32 [%d], %t;\nret;\n}}\n"""
 
 
 def strings_in(pattern):
@@ -48,19 +44,18 @@ def ptx(nvcc, thorough):
         if re.match(r"\s*\.(version|global|const|func|extern|visible|entry|file)", text):
             yield text if ".version" in text else KERNEL.format(text, "")
         elif ";" in text and "%" in text:
-            yield KERNEL.format(".shared .align 128 .b8 tile[4096];", text)
+            yield text
     samples = (ROOT / "src/front/ptx/coverage.def").read_text()
     for sample in re.findall(rf"INSTRUCTION\({STRING},\s*((?:{STRING}\s*)+)", samples):
-        text = "".join(re.findall(STRING, sample[1]))
-        yield KERNEL.format(".func f() {}", f"{SAMPLE_REGISTERS}\n{text};\nst.b32 [d], r;")
+        yield "".join(re.findall(STRING, sample[1])) + ";"
     for name in ["sgemm", "bfs"] * thorough:
         yield made_by(nvcc, "-ptx", "-lineinfo", ROOT / f"bench/{name}.cu")
 
 
 def fatbin(nvcc, _thorough):
-    body = ".loc 1 7 0\nmul.lo.u32 %r0, %t, %t;\n.loc 1 9 2\nmov.b64 %d0, table;"
+    body = ".loc 1 7 0\nmul.lo.u32 %t, %t, %t;\n.loc 1 9 2\nmov.b64 %d, table;"
     kernel = KERNEL.format('.file 1 "a/k.cu"\n.global .u32 table[2] = {1, 2};', body)
-    Path("k.ptx").write_text(kernel.replace("sm_90a", "sm_75"))
+    Path("k.ptx").write_text(kernel)
     yield made_by(nvcc, "-cubin", "-lineinfo", "k.ptx")
     for packing in "--no-compress", "--compress-mode=speed", "--compress-mode=size":
         yield made_by(nvcc, "-fatbin", "-Xfatbin=-compress-all", packing, "k.ptx")
@@ -91,13 +86,17 @@ def trace(_nvcc, thorough):
     for seed, version in enumerate(["1.2", "3", "4", "5"] * (1 + thorough)):
         kernel = traces.RandomKernel(seed, volta=seed % 2)
         yield traces.trace_text([[kernel.warp()[:60]]], version, line_numbers=version == "4")
+        yield "\n".join(kernel.warp())
+    rows = re.findall(rf"SASS\({STRING}", (ROOT / "src/front/trace/sass.def").read_text())
+    for name in (row.split()[0] for row in rows if thorough):
+        yield "\n".join(traces.straight(f"1 R4 {name} 2 R8 R12 4 1 0x7f1000000000 4"))
     for text in strings_in("tests/unit/trace_test.c"):
         if re.fullmatch(r"[01] .*[A-Z].* \d+", text):
-            one = traces.trace_text([[traces.straight(text, "0 BAR.SYNC 0 0")] * 2])
-            yield one if "LD" not in text else "\f".join([one, listed, one])
+            yield "\n".join(traces.straight(text, "0 BAR.SYNC 0 0"))
     for base in traces.SHARED, traces.LOCAL:
         deltas = f"1 R4 LD.E 1 R8 4 2 0x{base:x}" + " 4" * 31
-        yield traces.trace_text([[traces.straight(deltas, "0 STL 1 R1 4 0" + " 0x10" * 32)]] * 2)
+        one = traces.trace_text([[traces.straight(deltas, "0 STL 1 R1 4 0" + " 0x10" * 32)]] * 2)
+        yield "\f".join([one, listed, one])
 
 
 def config(_nvcc, _thorough):
