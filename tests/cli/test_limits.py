@@ -2,8 +2,10 @@
 
 import gzip
 import os
+import shutil
 import struct
 import threading
+import unittest
 
 import traces
 from harness import BARE, HOST_FLAGS, SAXPY_PTX, SIMTLAB, Case
@@ -96,6 +98,13 @@ class Limits(Case):
         (self.folder / "k.s").write_text('.section .nv_fatbin, "a"\n.incbin "k.fatbin"\n')
         self.execute("cc", "-c", "k.s")
         self.refuses("over the limit of 256 MiB", "disasm", "k.o")
+
+    @unittest.skipUnless(shutil.which("llvm-mc"), "llvm-mc is not installed")
+    def test_a_small_code_object_that_asks_for_much(self):
+        (self.folder / "k.s").write_text(".bss\nmuch: .zero 900000000\n")
+        target = "-triple=amdgcn-mesa-mesa3d", "-mcpu=fiji"
+        self.execute("llvm-mc", *target, "-filetype=obj", "k.s", "-o", "k.o")
+        self.refuses("take over 256 MiB", "disasm", "--gpu=r9-nano", "k.o")
 
     def test_traces(self):
         def kernel(*lines, **header):

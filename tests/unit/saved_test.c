@@ -192,6 +192,17 @@ static bool loads(const Contents *content, const Config *config, Error *error)
     return is_loaded;
 }
 
+// Looking through such memory for the launch's result would take minutes.
+Test(saved, a_capture_may_not_claim_a_terabyte_of_zeros)
+{
+    const uint64_t numbers[] = {1, 1, 0, 1, REGION_REGISTERED, 0, PINNED_START, (uint64_t)1 << 40};
+    Contents content = {.size = sizeof numbers};
+    memcpy(content.bytes, numbers, sizeof numbers);
+    Error error;
+    cr_expect(!loads(&content, rig_for("plain sim.functional=true")->config, &error));
+    expect_text(error.message, "4 GiB and 16 times memory.size");
+}
+
 Test(saved, a_malformed_capture_is_refused_by_name_or_loads)
 {
     enum { TRIES = 200 };

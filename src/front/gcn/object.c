@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_IMAGE = 1 << 30, IMAGE_ALIGNMENT = 4096, SYMBOL_KERNEL = 10, ABI_HSA = 64 };
+enum { LARGEST_IMAGE = 256 << 20, IMAGE_ALIGNMENT = 4096, SYMBOL_KERNEL = 10, ABI_HSA = 64 };
 
 // From LLVM's "User Guide for AMDGPU Backend".
 enum { ABS64 = 3, REL32, REL64, GOT_REL32_LOW = 8, GOT_REL32_HIGH, REL32_LOW, REL32_HIGH };
@@ -113,7 +113,8 @@ static bool lay_out(Reader *reader)
     reader->table_end = (uint32_t)size;
     size += 8 * (relocations + 1);
     if (size > LARGEST_IMAGE)
-        return REFUSE(reader->error, "its code and data take more than 1 GiB");
+        return REFUSE(reader->error, "its code and data take over %d MiB, which is the limit",
+                      LARGEST_IMAGE >> 20);
     Symbol *image = reader->object->image = add_symbol(reader->module, "the code object", size);
     image->initial.items = NEW_ARRAY(reader->module->arena, uint8_t, size);
     image->initial.count = image->initial.capacity = (unsigned)size;
