@@ -119,6 +119,9 @@ typedef void KernelVisitor(void *self, const Launch *launch, const Error *error)
 void visit_kernels(const Options *options, const Config *config, const char *path,
                    KernelVisitor *visit, void *self);
 
+// stats_file.c: refuses the text of any other file.
+json_t *parse_stats(const char *path, const char *text);
+
 // kernel_files.c. Each refuses a file that it cannot load.
 DeviceModule *load_ptx_file(Arena *arena, Device *device, const char *path);
 DeviceModule *load_object_file(Arena *arena, Device *device, const char *path);

@@ -191,8 +191,10 @@ class Limits(FaultCase):
         self.assertIn("simtlab recover --stats FILE", self.err)
         self.assertEqual(self.files(), {"s.json": OLD})
         recovered = self.recover()
+        cut = self.stats_path.rename(self.folder / "cut.json")
         self.assertEqual(recovered["total"], self.simulate(*SMALL, *BARE)["total"])
-        self.assertIn("incomplete", recovered["host"])
+        said = self.start(SIMTLAB, "compare", self.stats_path, cut).communicate()[1]
+        self.assertIn("its status is incomplete: they were recovered", said)
         self.assertEqual(list(self.temporary.iterdir()), [])
 
     def test_no_room_for_a_traces_records(self):

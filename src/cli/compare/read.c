@@ -116,20 +116,10 @@ static void read_table(Arena *arena, Results *results, char *text, const char *p
 
 static json_t *load_stats(const char *path, const char *text)
 {
-    json_error_t problem;
-    json_t *stats = json_loads(text, 0, &problem);
-    if (!stats)
-        refuse("%s:%d: not valid JSON: %s", path, problem.line, problem.text);
-    json_t *format = json_object_get(stats, "format");
-    json_t *total = json_object_get(stats, "total");
-    if (json_is_integer(format) && json_integer_value(format) != STATS_FORMAT)
-        refuse("%s has format %d, and this simtlab reads format %d", path,
-               (int)json_integer_value(format), STATS_FORMAT);
-    if (!json_is_integer(format) || !json_is_object(total))
-        refuse("%s is not what 'simtlab run --stats' writes: it has no format or no total", path);
+    json_t *stats = parse_stats(path, text);
     const char *name;
     json_t *value;
-    json_object_foreach (total, name, value)
+    json_object_foreach (json_object_get(stats, "total"), name, value)
         if (!json_is_number(value))
             refuse("%s: %s is not a number", path, name);
     return stats;
@@ -157,6 +147,11 @@ static Result describe_run(Arena *arena, const json_t *stats, const char *path)
         char *grid = json_dumps(json_object_get(kernel, "grid"), JSON_COMPACT);
         run.launches = arena_format(arena, "%s%s", run.launches, grid ? grid : "");
         free(grid);
+    }
+    const char *incomplete = text_in(json_object_get(stats, "host"), "incomplete");
+    if (*incomplete) {
+        run.status = "incomplete";
+        run.message = printable(arena, incomplete);
     }
     if (!*run.program)
         run.program = "(no kernels)";

@@ -81,17 +81,7 @@ static json_t *read_stats(Arena *arena, const char *path)
     const char *text = read_text_file(arena, path, &error);
     if (!text)
         refuse("%s", error.message);
-    json_error_t problem;
-    json_t *stats = json_loads(text, 0, &problem);
-    if (!stats)
-        refuse("%s:%d: not valid JSON: %s", path, problem.line, problem.text);
-    const json_t *format = json_object_get(stats, "format");
-    if (json_is_integer(format) && json_integer_value(format) != STATS_FORMAT)
-        refuse("%s has format %" JSON_INTEGER_FORMAT ", and this simtlab reads format %d", path,
-               json_integer_value(format), STATS_FORMAT);
-    if (!json_is_integer(format) || !json_is_object(json_object_get(stats, "total")))
-        refuse("%s is not what 'simtlab run --stats' writes: it has no format or no total", path);
-    return stats;
+    return parse_stats(path, text);
 }
 
 static const char *read_arguments(Options *options, Words *files)

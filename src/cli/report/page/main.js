@@ -87,6 +87,7 @@ function showLaunch(run, launch) {
 function runSummary(run) {
   const { stats, count, figures } = run;
   const unrepeatable = text(stats.host?.unrepeatable);
+  const incomplete = text(stats.host?.incomplete);
   const mark = about(stats.total);
   return el("div.run",
     PAIRED && el("span.subject", runLetter(run), run.label),
@@ -104,6 +105,7 @@ function runSummary(run) {
       "were timed. Every figure on this page is estimated from those, but for counts of instructions."),
     run.untimed > 0 && note(`${run.launches.length - run.untimed} of ${run.launches.length} ` +
       "launches were timed. Time and energy leave out the others."),
+    incomplete && note(`These figures may not be the whole run's: ${incomplete}.`),
     run.timed && unrepeatable && note(`Another run may give other cycles: ${unrepeatable}.`));
 }
 
