@@ -92,6 +92,8 @@ find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB SUITES CONFIGURE_DEPENDS cli/test_*.py)
 if(SIMTLAB_SANITIZE) # these run no code that the others do not
   list(FILTER SUITES EXCLUDE REGEX "/test_(docs|install).py$")
+elseif(SIMTLAB_COVERAGE) # its programs hold the paths of their counts, so are not for installing
+  list(FILTER SUITES EXCLUDE REGEX "/test_install.py$")
 endif()
 foreach(file ${SUITES})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" suite "${file}")
