@@ -4,8 +4,9 @@
 
 #include "simtlab/machine.h"
 
-// Seam "index": spreads blocks of memory over cache sets, partitions or DRAM banks. The `count`
-// blocks that share a value of block / count must get different places.
+// Seam "index": spreads blocks of memory over cache sets, partitions or DRAM banks. It has no
+// instance. A place is below `count`, which need not be a power of two, and the `count` blocks that
+// share a value of block / count must get different ones.
 typedef struct {
     unsigned (*place)(uint64_t block, unsigned count);
 } SimtlabIndexHooks;
@@ -32,10 +33,12 @@ typedef struct {
     bool dirties;
 } SimtlabCacheEvent;
 
-// Seam "replacement": one instance for each cache.
+// Seam "replacement": one instance for each cache, and each L2 slice. Empty ways are used first.
 typedef struct {
+    // A new line has taken the way.
     void (*insert)(void *self, unsigned set, unsigned way);
-    void (*touch)(void *self, unsigned set, unsigned way); // optional
+    // Optional. Its line has been read or written again.
+    void (*touch)(void *self, unsigned set, unsigned way);
     // Optional. The line has just been inserted, and should be the next victim.
     void (*demote)(void *self, unsigned set, unsigned way);
     // Chooses among the ways whose bits are set, all of which hold a line.

@@ -48,7 +48,7 @@ void simtlab_run_oldest_warps(SimtlabCore *core, unsigned count);
 // Sets the mechanism's one timer, for a later cycle. It is put off while the core has nothing to
 // do.
 void simtlab_wake_at(SimtlabCore *core, uint64_t cycle);
-// A lane's value of a register or predicate.
+// A lane's value of a register or predicate, numbered as in an instruction's `reads`.
 uint32_t simtlab_register(const SimtlabCore *core, unsigned warp, unsigned reg, unsigned lane);
 
 // What the core's warps are doing now, counted by their next instructions.
@@ -94,7 +94,8 @@ struct SimtlabLoad {
     SimtlabLanes lanes;    // of the whole instruction
     unsigned index, count; // among its instruction's transactions
     uint64_t line;         // its address over 128
-    unsigned sectors, set;
+    unsigned sectors;      // a bit for each of the line's four that it wants
+    unsigned set;
     int way;                            // that has the line's tag, or -1
     uint64_t empty_ways, reserved_ways; // of its set; the second await fills, and cannot be evicted
     SimtlabLookup lookup;
@@ -109,7 +110,8 @@ typedef enum {
     SIMTLAB_BLOCK,  // hold up the queue; a deferred load is deferred again
 } SimtlabRoute;
 
-// Fetches a line that no load has asked for. False if it is there already, or has to be dropped.
+// Fetches into the L1 a line that no load has asked for. False if it is there already, or has to be
+// dropped.
 bool simtlab_prefetch(SimtlabCore *core, uint64_t line);
 
 // One instance for each core. Every hook is optional.
@@ -143,6 +145,7 @@ typedef struct {
     void (*inserted)(void *self, unsigned set, unsigned way, uint64_t line, unsigned warp);
     void (*evicted)(void *self, unsigned set, unsigned way, uint64_t line, unsigned warp);
 
+    // Any request is leaving for the L2, and can be labelled; its reply has come.
     void (*sending)(void *self, SimtlabRequest *request);
     void (*replied)(void *self, const SimtlabRequest *request);
 

@@ -1,4 +1,5 @@
 // A mechanism is one file that fills the hooks of a seam, owns its state, and includes only this.
+// docs/plugins.md says which member below holds each seam's hooks.
 #ifndef SIMTLAB_MECHANISM_H
 #define SIMTLAB_MECHANISM_H
 

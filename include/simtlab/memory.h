@@ -71,7 +71,7 @@ typedef struct {
 
 typedef struct SimtlabDramRequest SimtlabDramRequest;
 struct SimtlabDramRequest {
-    SimtlabDramRequest *next; // for the scheduler's own lists
+    SimtlabDramRequest *next; // for the scheduler's own lists; it starts as NULL
     unsigned bank;
     uint64_t row;
     bool write;
@@ -83,8 +83,10 @@ struct SimtlabDramRequest {
 
 // Seam "dram.scheduler": one instance for each queue of a channel.
 typedef struct {
+    // The request is the scheduler's to keep, until `take` gives it back.
     void (*add)(void *self, SimtlabDramRequest *request);
-    // Removes the next request for one of the banks that are `idle`, or returns NULL.
+    // Removes the next request for a bank whose bit is set in `idle`, or returns NULL, which must
+    // change nothing. `open_rows` has each bank's row, or SIMTLAB_NO_ROW.
     SimtlabDramRequest *(*take)(void *self, uint64_t idle, const uint64_t *open_rows);
 } SimtlabDramHooks;
 

@@ -35,7 +35,7 @@ typedef struct {
     void (*completed)(void *self, SimtlabPart part, const SimtlabInstruction *instruction);
 } SimtlabDependencyHooks;
 
-// Seam "regfile.layout".
+// Seam "regfile.layout". It has no instance, and is asked about each general register at the start.
 typedef struct {
     unsigned (*bank)(unsigned warp, unsigned reg, unsigned banks);
 } SimtlabLayoutHooks;

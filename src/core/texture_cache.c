@@ -123,14 +123,15 @@ static unsigned find_way(const TextureTags *tags, const Tag *set, uint64_t line)
 
 unsigned texture_tags_missing(const TextureTags *tags, const Lookup *lookup)
 {
-    const Tag *set = &tags->tags[(size_t)tags->index->place(lookup->line, tags->sets) * tags->ways];
+    const Tag *set =
+        &tags->tags[(size_t)index_place(tags->index, lookup->line, tags->sets) * tags->ways];
     unsigned way = find_way(tags, set, lookup->line);
     return lookup->sectors & ~(way < tags->ways ? set[way].sectors : 0);
 }
 
 void texture_tags_claim(TextureTags *tags, const Lookup *lookup)
 {
-    unsigned number = tags->index->place(lookup->line, tags->sets);
+    unsigned number = index_place(tags->index, lookup->line, tags->sets);
     Tag *set = &tags->tags[(size_t)number * tags->ways];
     unsigned way = find_way(tags, set, lookup->line);
     if (way == tags->ways) {

@@ -66,7 +66,7 @@ const PendingTable *cache_pending(const Cache *cache)
 
 void cache_expect(const Cache *cache, uint64_t line)
 {
-    Place first = {cache->index->place(line, cache->sets), 0};
+    Place first = {index_place(cache->index, line, cache->sets), 0};
     fetch_line(prints_of(cache, first.set));
     fetch_lines(tag_at(cache, first), (size_t)2 * HOST_LINE); // ways fill from the first
     fetch_line(pending_bucket(&cache->table, line));
@@ -79,7 +79,7 @@ void cache_expect_fill(const Cache *cache, uint64_t line)
 
 void cache_observe(const Cache *cache, SimtlabCacheEvent event)
 {
-    event.set = cache->index->place(event.line, cache->sets);
+    event.set = index_place(cache->index, event.line, cache->sets);
     cache->replacement->observe(cache->replacement_state, &event);
 }
 

@@ -40,13 +40,6 @@ typedef struct {
 
 #define WHOLE_CACHE ((CachePiece){0, 1})
 
-static inline unsigned checked_victim(unsigned way, uint64_t offered)
-{
-    if (way >= 64 || !(offered >> way & 1))
-        panic("a replacement policy chose way %u, which it was not offered", way);
-    return way;
-}
-
 // A cache of size zero is NULL.
 Cache *cache_create(Arena *arena, const Config *config, const CacheSettings *settings,
                     CachePiece piece, uint64_t *counts);

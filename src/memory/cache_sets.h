@@ -80,7 +80,7 @@ static inline uint64_t ways_printed(const Cache *cache, unsigned set, uint8_t pr
 
 static inline Place find(const Cache *cache, uint64_t line)
 {
-    unsigned set = cache->index->place(line, cache->sets);
+    unsigned set = index_place(cache->index, line, cache->sets);
     EACH_BIT (way, ways_printed(cache, set, print_of(line)))
         if (tag_at(cache, (Place){set, (int)way})->line == line)
             return (Place){set, (int)way};

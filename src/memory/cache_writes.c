@@ -85,7 +85,7 @@ CacheResult cache_write(Cache *cache, const Footprint *footprint, WritePolicy po
 
 Footprint cache_clean(Cache *cache, uint64_t line, unsigned most_dirty)
 {
-    Place place = {cache->index->place(line, cache->sets), 0};
+    Place place = {index_place(cache->index, line, cache->sets), 0};
     uint64_t dirty = 0;
     for (; place.way < (int)cache->ways; place.way++)
         dirty |= (uint64_t)(line_at(cache, place)->dirty != 0) << place.way;

@@ -91,8 +91,8 @@ Home crossbar_home_among(const Crossbar *crossbar, uint64_t line, unsigned first
 {
     uint64_t chunk = line >> crossbar->chunk_shift;
     uint64_t in_partition = chunk / count;
-    unsigned partition = first + crossbar->mapping->place(chunk, count);
-    unsigned slice = crossbar->mapping->place(in_partition, crossbar->slices_each);
+    unsigned partition = first + index_place(crossbar->mapping, chunk, count);
+    unsigned slice = index_place(crossbar->mapping, in_partition, crossbar->slices_each);
     return (Home){
         partition * crossbar->slices_each + slice,
         in_partition / crossbar->slices_each << crossbar->chunk_shift |

@@ -310,6 +310,8 @@ static unsigned give_banks_jobs(Dram *dram, void *queue)
         Job *job = (Job *)dram->scheduler->take(queue, idle, dram->open_rows);
         if (!job)
             return given;
+        if (!(idle & simtlab_bit(job->public.bank)))
+            panic("dram.scheduler took a request for bank %u, which is busy", job->public.bank);
         dram->banks[job->public.bank].job = job;
         dram->busy |= simtlab_bit(job->public.bank);
     }

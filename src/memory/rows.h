@@ -2,7 +2,7 @@
 #ifndef MEMORY_ROWS_H
 #define MEMORY_ROWS_H
 
-#include "simtlab/mechanism.h"
+#include "memory/answers.h"
 
 typedef struct {
     unsigned shift, banks; // `shift` is log2 of the lines in a row
@@ -16,7 +16,7 @@ typedef struct {
 
 static inline DramRow row_of(const RowMap *map, uint64_t line)
 {
-    return (DramRow){line >> map->shift, map->index->place(line >> map->shift, map->banks)};
+    return (DramRow){line >> map->shift, index_place(map->index, line >> map->shift, map->banks)};
 }
 
 // Whether the stream's last request to this bank was for another row. `last_rows` starts as zeros.

@@ -33,6 +33,19 @@ SIMTLAB_MECHANISM(first, .seam = "block.scheduler", .name = "first", .summary = 
                   .create = create, .blocks.pick = pick);
 """
 
+# It gives up its newest request, whatever the bank is doing.
+HASTY = """
+typedef SimtlabDramRequest Request;
+static void *create(const SimtlabSite *site) { return simtlab_allocate(site->arena, 1, 8); }
+static void add(void *self, Request *r) { r->next = *(Request **)self; *(Request **)self = r; }
+static Request *take(void *self, uint64_t idle, const uint64_t *open_rows) {
+    Request *r = *(Request **)self;
+    if (r) *(Request **)self = r->next;
+    return r;
+}
+SIMTLAB_MECHANISM(m, "dram.scheduler", "hasty", .create = create, .dram = {add, take});
+"""
+
 
 def scheduler(name, seam="warp.scheduler"):
     return f'SIMTLAB_MECHANISM(m, .seam = "{seam}", .name = "{name}", .scheduler.pick = pick);\n'
@@ -176,6 +189,19 @@ class Refusals(PluginCase):
         plugin = self.write("nine.c", INCLUDE + text)
         self.simtlab("run", "--plugin", plugin, *SAXPY, *small, status=-signal.SIGABRT)
         self.assertIn("chose way 9", self.err)
+
+    def test_a_place_that_there_is_not(self):
+        text = "static unsigned place(uint64_t block, unsigned count) { return count; }\n"
+        text += 'SIMTLAB_MECHANISM(m, "index", "past", .index.place = place);'
+        options = "--plugin", self.write("past.c", INCLUDE + text), "--set", "dram.index=past"
+        self.simtlab("run", *options, *SAXPY, status=-signal.SIGABRT)
+        self.assertIn("chose place 16 of 16", self.err)
+
+    def test_a_request_for_a_busy_bank(self):
+        plugin = self.write("hasty.c", INCLUDE + HASTY)
+        settings = "--set", "dram.scheduler=hasty", "--set", "l2.copies_fill=false"
+        self.simtlab("run", "--plugin", plugin, *SAXPY, *settings, status=-signal.SIGABRT)
+        self.assertIn("which is busy", self.err)
 
     def test_topologies_of_a_user_s_own(self):
         text = ""
