@@ -156,10 +156,13 @@ char *arena_text(Arena *arena, const char *text, size_t length)
 
 char *arena_format(Arena *arena, const char *format, ...)
 {
+    char usual[128]; // so that most are formatted once
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    size_t length = (size_t)vsnprintf(usual, sizeof usual, format, arguments);
     va_end(arguments);
+    if (length < sizeof usual)
+        return arena_text(arena, usual, length);
 
     char *text = NEW_ARRAY(arena, char, length + 1);
     va_start(arguments, format);
