@@ -83,23 +83,29 @@ static void add_run(const Access *access, SimtlabLanes lanes, Transactions *tran
     }
 }
 
+// One of GCN's vectors may run into the next sector. Its lane goes with the first part.
+static inline void add_two_sectors(Batch *batch, SimtlabLanes lanes, uint64_t start, uint64_t bytes)
+{
+    add_sector(batch, lanes, start, (uint32_t)bytes);
+    if (bytes >> SECTOR_BYTES)
+        add_sector(batch, 0, start + SECTOR_BYTES, (uint32_t)(bytes >> SECTOR_BYTES));
+}
+
 // Neighbouring lanes tend to share a sector, and are then added together.
 static void add_lanes(const Access *access, SimtlabLanes lanes, Transactions *transactions)
 {
     Batch batch = new_batch(transactions, SPACE_GLOBAL);
     uint64_t each = low_bits(access->bytes);
+    uint64_t address = access->address[simtlab_first(lanes)];
     while (lanes) {
         SimtlabLanes before = lanes;
-        uint64_t start = access->address[simtlab_first(lanes)] / SECTOR_BYTES * SECTOR_BYTES;
+        uint64_t start = address / SECTOR_BYTES * SECTOR_BYTES;
         uint64_t bytes = 0;
-        for (uint64_t offset;
-             lanes && (offset = access->address[simtlab_first(lanes)] - start) < SECTOR_BYTES;
-             lanes &= lanes - 1)
-            bytes |= each << offset;
-        add_sector(&batch, before & ~lanes, start, (uint32_t)bytes);
-        // One of GCN's vectors may run into the next sector. Its lane goes with the first part.
-        if (bytes >> SECTOR_BYTES)
-            add_sector(&batch, 0, start + SECTOR_BYTES, (uint32_t)(bytes >> SECTOR_BYTES));
+        do {
+            bytes |= each << address % SECTOR_BYTES;
+            lanes &= lanes - 1;
+        } while (lanes && (address = access->address[simtlab_first(lanes)]) - start < SECTOR_BYTES);
+        add_two_sectors(&batch, before ^ lanes, start, bytes);
     }
 }
 

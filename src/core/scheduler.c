@@ -143,12 +143,19 @@ static bool stall_at_barrier(Scheduler *scheduler)
 // With no group ready, the slot goes to the reason that holds the most of them.
 static void stall_waiting(Scheduler *scheduler)
 {
-    enum { REASONS = STALL_FENCE + 1 };
-    unsigned most = 0; // groups times REASONS, plus their reason, so that the later wins a tie
-    for (Stall stall = STALL_FETCH; stall <= STALL_FENCE; stall++)
-        most = (unsigned)larger(most, count_bits(scheduler->in_state[stall]) * REASONS + stall);
-    if (most >= REASONS)
-        stall_on(scheduler, most % REASONS, scheduler->in_state[most % REASONS]);
+    Stall commonest = STALL_FETCH;
+    unsigned most = 0;
+    for (SimtlabSlots rest = ~scheduler->in_state[GROUP_EMPTY]; rest;) {
+        Stall stall = scheduler->groups[simtlab_first(rest)].state;
+        unsigned count = count_bits(scheduler->in_state[stall]);
+        if (count > most || (count == most && stall > commonest)) {
+            commonest = stall;
+            most = count;
+        }
+        rest &= ~scheduler->in_state[stall];
+    }
+    if (most)
+        stall_on(scheduler, commonest, scheduler->in_state[commonest]);
     else if (!stall_at_barrier(scheduler))
         charge_slots(scheduler, scheduler->resident_warps ? STALL_DRAIN : STALL_IDLE, NULL);
 }

@@ -46,7 +46,8 @@ bool charge_slots(Scheduler *scheduler, Stall stall, Profile *blamed)
 void use_slot(Scheduler *scheduler)
 {
     Core *core = scheduler->core;
-    settle_slots(scheduler, core->now);
+    if (scheduler->accounted < core->now)
+        settle_slots(scheduler, core->now);
     scheduler->accounted = core->now + 1;
     simtlab_count(core->counts, &used, 1);
 }

@@ -128,42 +128,47 @@ static void execute(Warp *warp, const Instruction *instruction, SimtlabLanes lan
         steer(warp, instruction, lanes, path, &outcome);
 }
 
+// Until a watch is disturbed, it has to hear of every instruction. None begins within a turn.
+static bool allows_shortcuts(const Warp *warp)
+{
+    return !warp->source && (!warp->watch->number || warp->watch->disturbed);
+}
+
 // Arithmetic, loads and stores need none of the general path.
 static bool take_shortcut(const GridRunner *runner, Warp *warp, const Instruction *instruction,
                           SimtlabLanes lanes)
 {
-    // Until a watch is disturbed, it has to hear of every instruction.
-    if (warp->source || (warp->watch->number && !warp->watch->disturbed))
-        return false;
     if (is_guarded(instruction))
         lanes &= source_predicate(warp, &instruction->guard);
     if (!lanes)
         return false;
-    if (instruction->op == OP_LD || instruction->op == OP_ST) {
-        if (instruction->gcn)
-            return !runner->kernel->warmer && !warp->grid->inspector &&
-                   gcn_access_at_once(warp, instruction, lanes);
-        if (runner->kernel->warmer)
-            warm_for_instruction(runner->kernel->warmer, warp, instruction, lanes);
-        return runner->shortcut(warp, instruction, lanes);
+    if (class_of(instruction) <= CLASS_SPECIAL && !(instruction->flags & RANGE(FLAG_RZ, FLAG_RP))) {
+        warp->grid->handlers[instruction->op](warp, instruction, lanes);
+        return true;
     }
-    if (class_of(instruction) > CLASS_SPECIAL || instruction->flags & RANGE(FLAG_RZ, FLAG_RP))
+    if (instruction->op != OP_LD && instruction->op != OP_ST)
         return false;
-    warp->grid->handlers[instruction->op](warp, instruction, lanes);
-    return true;
+    if (instruction->gcn)
+        return !runner->kernel->warmer && !warp->grid->inspector &&
+               gcn_access_at_once(warp, instruction, lanes);
+    if (runner->kernel->warmer)
+        warm_for_instruction(runner->kernel->warmer, warp, instruction, lanes);
+    return runner->shortcut(warp, instruction, lanes);
 }
 
 void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most)
 {
     Kernel *kernel = runner->kernel;
     bool goes_on = path->lanes && !warp->at_barrier;
+    bool has_shortcuts = allows_shortcuts(warp);
     for (unsigned turn = 0; turn < most && goes_on; turn++) {
         const Instruction *instruction = path->next++;
         SimtlabLanes lanes = path->lanes;
         unsigned ptx_count = ptx_instructions_in(warp, instruction, lanes);
         unsigned threads = count_bits(instruction->gcn ? gcn_exec_mask(warp) : lanes);
-        if (!take_shortcut(runner, warp, instruction, lanes)) {
+        if (!has_shortcuts || !take_shortcut(runner, warp, instruction, lanes)) {
             execute(warp, instruction, lanes, path, kernel);
+            has_shortcuts = allows_shortcuts(warp);
             // One that polls may be waiting for someone whose turn is yet to come.
             goes_on = path->lanes && !warp->at_barrier && !instruction->timing.polls;
         } else if (instruction->ends_block && !warp->watch->faulted) {

@@ -24,7 +24,7 @@ static inline uint64_t tenants_line(const Grid *grid, uint64_t line)
 
 static inline unsigned count_sectors(unsigned sectors)
 {
-    return (unsigned)(0x4332322132212110U >> 4 * sectors & 0xf);
+    return simtlab_count_bits(sectors);
 }
 
 // A message goes one way, between a unit of a core and one of a partition, and touches no line.
