@@ -156,12 +156,39 @@ static bool take_shortcut(const GridRunner *runner, Warp *warp, const Instructio
     return runner->shortcut(warp, instruction, lanes);
 }
 
+// It runs for all its path's lanes, cannot fault, reads no clock, and leads to the next.
+static bool is_plain_arithmetic(const Instruction *instruction)
+{
+    return class_of(instruction) < CLASS_SPECIAL && !instruction->ends_block &&
+           !is_guarded(instruction) && !instruction->gcn &&
+           !(instruction->flags & RANGE(FLAG_RZ, FLAG_RP));
+}
+
+// Most instructions are in such a run, which is counted once. Returns its length.
+static unsigned run_arithmetic(const GridRunner *runner, Warp *warp, Path *path, unsigned most)
+{
+    const Instruction *next = path->next;
+    unsigned count = 0, ptx_count = 0;
+    do {
+        warp->grid->handlers[next->op](warp, next, path->lanes);
+        ptx_count += next->ptx_count;
+    } while (++count < most && is_plain_arithmetic(++next));
+    path->next += count;
+    *runner->clock += count;
+    runner->kernel->thread_instructions += (uint64_t)count * count_bits(path->lanes);
+    runner->kernel->ptx_instructions += ptx_count;
+    return count;
+}
+
 void runner_run_warp(GridRunner *runner, Warp *warp, Path *path, unsigned most)
 {
     Kernel *kernel = runner->kernel;
     bool goes_on = path->lanes && !warp->at_barrier;
     bool has_shortcuts = allows_shortcuts(warp);
     for (unsigned turn = 0; turn < most && goes_on; turn++) {
+        if (has_shortcuts && is_plain_arithmetic(path->next) &&
+            (turn += run_arithmetic(runner, warp, path, most - turn)) == most)
+            return;
         const Instruction *instruction = path->next++;
         SimtlabLanes lanes = path->lanes;
         unsigned ptx_count = ptx_instructions_in(warp, instruction, lanes);
