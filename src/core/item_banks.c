@@ -56,11 +56,11 @@ static bool put_in_emptiest(ItemBanks *banks, ItemBuffer *buffer, uint32_t item)
 }
 
 // The overflow buffer is a ring, and starts again whenever it is empty.
-static SimtlabPlace line_of(const ItemBuffer *buffer, uint64_t line)
+static SimtlabSpillRange line_of(const ItemBuffer *buffer, uint64_t line)
 {
     uint64_t item =
         (uint64_t)buffer->number * LARGEST_OVERFLOW + line * LINE_ITEMS % LARGEST_OVERFLOW;
-    return (SimtlabPlace){(uint32_t)(item * sizeof(uint32_t)), LINE_BYTES};
+    return (SimtlabSpillRange){(uint32_t)(item * sizeof(uint32_t)), LINE_BYTES};
 }
 
 static bool spill(ItemBanks *banks, ItemBuffer *buffer, const WarpSlot *warp, const uint32_t *items,

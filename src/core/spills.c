@@ -19,8 +19,8 @@ typedef struct Transfer {
     struct Transfer *next;
     SimtlabSpills *spills;
     WarpSlot *warp;
-    MemoryOp *op;       // counts its parts, and waits in the L1's table as a load would
-    SimtlabPlace place; // what has yet to go
+    MemoryOp *op;            // counts its parts, and waits in the L1's table as a load would
+    SimtlabSpillRange place; // what has yet to go
     unsigned tag;
     bool writes;
 } Transfer;
@@ -42,7 +42,7 @@ struct SimtlabSpills {
 };
 
 // The part of a place that is in its first line.
-static Footprint first_line(const SimtlabSpills *spills, SimtlabPlace place)
+static Footprint first_line(const SimtlabSpills *spills, SimtlabSpillRange place)
 {
     uint64_t address = spills->start + place.offset;
     unsigned sectors = (unsigned)smaller(place.bytes, LINE_BYTES) / SECTOR_BYTES;
@@ -54,7 +54,7 @@ static Footprint first_line(const SimtlabSpills *spills, SimtlabPlace place)
     return footprint;
 }
 
-static void skip_line(SimtlabPlace *place)
+static void skip_line(SimtlabSpillRange *place)
 {
     place->offset += LINE_BYTES;
     place->bytes -= (uint32_t)smaller(place->bytes, LINE_BYTES);
@@ -143,7 +143,7 @@ static void complete(Client *client)
     finish_block_if_done(core, home);
 }
 
-static void enqueue(SimtlabSpills *spills, SimtlabPlace place, unsigned warp, unsigned tag,
+static void enqueue(SimtlabSpills *spills, SimtlabSpillRange place, unsigned warp, unsigned tag,
                     bool writes)
 {
     Core *core = spills->scheduler->core;
@@ -166,17 +166,17 @@ static void enqueue(SimtlabSpills *spills, SimtlabPlace place, unsigned warp, un
     queue->tail = transfer;
 }
 
-void simtlab_spill(SimtlabSpills *spills, SimtlabPlace place, unsigned warp, unsigned tag)
+void simtlab_spill(SimtlabSpills *spills, SimtlabSpillRange place, unsigned warp, unsigned tag)
 {
     enqueue(spills, place, warp, tag, true);
 }
 
-void simtlab_fetch(SimtlabSpills *spills, SimtlabPlace place, unsigned warp, unsigned tag)
+void simtlab_fetch(SimtlabSpills *spills, SimtlabSpillRange place, unsigned warp, unsigned tag)
 {
     enqueue(spills, place, warp, tag, false);
 }
 
-void simtlab_discard(SimtlabSpills *spills, SimtlabPlace place)
+void simtlab_discard(SimtlabSpills *spills, SimtlabSpillRange place)
 {
     Core *core = spills->scheduler->core;
     for (; core->lsu->l1 && place.bytes; skip_line(&place)) {
@@ -188,16 +188,16 @@ void simtlab_discard(SimtlabSpills *spills, SimtlabPlace place)
 }
 
 // Warps tend to want the same register at once, so those lie together, in different sets.
-SimtlabPlace simtlab_register_place(const SimtlabSpills *spills, unsigned warp, unsigned reg)
+SimtlabSpillRange simtlab_register_place(const SimtlabSpills *spills, unsigned warp, unsigned reg)
 {
     unsigned index = (reg - SIMTLAB_PREDICATES) * spills->scheduler->warp_count + warp;
-    return (SimtlabPlace){index * spills->register_bytes, spills->register_bytes};
+    return (SimtlabSpillRange){index * spills->register_bytes, spills->register_bytes};
 }
 
-SimtlabPlace simtlab_spare_line(const SimtlabSpills *spills, unsigned number)
+SimtlabSpillRange simtlab_spare_line(const SimtlabSpills *spills, unsigned number)
 {
     (void)spills;
-    return (SimtlabPlace){SPILL_SPAN / 2 + number * LINE_BYTES, LINE_BYTES};
+    return (SimtlabSpillRange){SPILL_SPAN / 2 + number * LINE_BYTES, LINE_BYTES};
 }
 
 SimtlabSpills *spills_open(Scheduler *scheduler, Arena *arena, uint64_t start,

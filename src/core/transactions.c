@@ -53,13 +53,13 @@ static void note_reading(void *core, Attempt *attempt, uint64_t word)
 }
 
 // Warps tend to be at the same row, so those lie together.
-SimtlabPlace log_row(const Transactor *transactor, SimtlabLog log, unsigned row)
+SimtlabSpillRange log_row(const Transactor *transactor, SimtlabLog log, unsigned row)
 {
     const Scheduler *scheduler = transactor->warp->scheduler;
     uint32_t bytes = scheduler->core->warp_width * ROW_WORDS * WORD_BYTES;
     uint32_t index =
         (row % ROWS_APART * 2 + log) * scheduler->warp_count + transactor->warp->number;
-    return (SimtlabPlace){index * bytes, bytes};
+    return (SimtlabSpillRange){index * bytes, bytes};
 }
 
 static void row_moved(void *self, unsigned warp, unsigned tag)

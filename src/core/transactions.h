@@ -40,7 +40,7 @@ static inline bool is_serial(const TransactionUnit *unit)
 
 // In transactions.c. The first is for an effect.
 CommitOrder *commit_order(const Core *core);
-SimtlabPlace log_row(const Transactor *transactor, SimtlabLog log, unsigned row);
+SimtlabSpillRange log_row(const Transactor *transactor, SimtlabLog log, unsigned row);
 // The commit is over, and these of its lanes passed.
 void transaction_ended(Transactor *transactor, SimtlabLanes valid);
 

@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+_Static_assert(OP_TX_ST == OP_COUNT - 1, "any opcode after OP_TX_LD is taken for a transaction's");
+
 #define TYPE_NAME(id, name, bits) name,
 #define TYPE_WIDTH(id, name, bits) bits,
 #define NAME(id, name) name,

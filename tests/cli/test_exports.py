@@ -35,6 +35,11 @@ class Exports(Case):
         self.assertEqual(self.symbols(BUILD / "lib/libsimtlab.so.1"), public | private)
         self.assertIn("[libsimtlab.so.1]", self.execute("readelf", "-d", FACES / "libcuda.so.1"))
 
+    def test_the_headers_can_all_be_included_together(self):
+        headers = sorted((ROOT / "include/simtlab").glob("*.h"))
+        includes = [f"--include={header}" for header in headers]
+        self.execute("gcc", "-I", ROOT / "include", "-fsyntax-only", *includes, "-xc", "/dev/null")
+
     def test_the_command_offers_plug_ins_the_headers(self):
         offered = {name for name in self.symbols(SIMTLAB) if name.startswith("simtlab")}
         self.assertEqual(offered, declared())

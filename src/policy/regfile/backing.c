@@ -80,7 +80,7 @@ static Line *find_line(const SimtlabBacking *backing, unsigned index)
     return NULL;
 }
 
-static void spill(SimtlabBacking *backing, SimtlabPlace place, unsigned requester)
+static void spill(SimtlabBacking *backing, SimtlabSpillRange place, unsigned requester)
 {
     simtlab_spill(backing->spills, place, requester, 0);
     backing->transfers[requester]++;
