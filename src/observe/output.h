@@ -4,26 +4,9 @@
 
 #include <stdio.h>
 
-#include "base/arena.h"
+#include "base/printout.h"
 #include "ir/instruction.h"
 
-typedef ARRAY(char) Text;
-
-void text_add(Arena *arena, Text *text, const char *characters, size_t length);
-// These two ignore the locale, which belongs to the simulated program.
-void text_add_number(Arena *arena, Text *text, uint64_t number, unsigned base,
-                     unsigned least_digits);
-void text_add_word(Arena *arena, Text *text, const char *word);
-
-// A stream that prints into an arena.
-typedef struct {
-    FILE *file;
-    Arena *arena;
-    Text text;
-} Printout;
-
-Printout *printout_open(Arena *arena);
-char *printout_close(Printout *printout);
 // As `simtlab disasm` shows it.
 char *printed_instruction(Arena *arena, const Instruction *instruction);
 

@@ -1,8 +1,7 @@
 // Writes a checkpoint: each step's facts and what it gave the host, and then the devices' memory.
-#include <stdlib.h>
-
 #include "api/saved/ledger.h"
 #include "api/saved/state.h"
+#include "base/printout.h"
 
 typedef struct {
     Keeper keeper;
@@ -11,16 +10,14 @@ typedef struct {
     // Of the launch that is running: it prints to a string.
     uint64_t launches_before;
     Device *printer;
-    char *printed;
-    size_t printed_bytes;
+    Printout *printout;
 } Checkpointer;
 
 static void start_listening(Checkpointer *own, Device *device)
 {
     own->printer = device;
-    device->output = open_memstream(&own->printed, &own->printed_bytes);
-    if (!device->output)
-        out_of_memory();
+    own->printout = printout_open(arena_create());
+    device->output = own->printout->file;
 }
 
 static void stop_listening(Keeper *keeper)
@@ -28,13 +25,13 @@ static void stop_listening(Keeper *keeper)
     Checkpointer *own = (Checkpointer *)keeper;
     if (!own->printer)
         return;
-    fclose(own->printer->output);
     own->printer->output = keeper->saving->output;
     own->printer = NULL;
-    Bytes printed = {(uint8_t *)own->printed, own->printed_bytes};
+    const char *text = printout_close(own->printout);
+    Bytes printed = {(const uint8_t *)text, own->printout->text.count - 1};
     print_later(keeper->saving, printed);
     put_blob(own->writer, printed);
-    free(own->printed);
+    arena_destroy(own->printout->arena);
 }
 
 static void put_facts(Checkpointer *own, Record record)

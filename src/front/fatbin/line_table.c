@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/printout.h"
 
 enum { EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE, CONST_ADD_PC = 8, FIXED_ADVANCE_PC };
 enum { END_SEQUENCE = 1, SET_ADDRESS, LAST_OPCODE = 255 };
@@ -289,11 +290,6 @@ static void write_files(FILE *text, const Table *table)
 const char *with_source_lines(Arena *arena, const char *ptx, const LineSection *to_ptx,
                               const LineSection *to_source)
 {
-    char *written = NULL;
-    size_t length = 0;
-    FILE *text = open_memstream(&written, &length);
-    if (!text)
-        return ptx;
     size_t lines = 1;
     for (const char *c = ptx; *c; c++)
         lines += *c == '\n';
@@ -301,11 +297,12 @@ const char *with_source_lines(Arena *arena, const char *ptx, const LineSection *
     Arena *scratch = arena_create();
     Table ptx_table = read_table(scratch, to_ptx, (Bytes){0});
     Table source_table = read_table(scratch, to_source, (Bytes){0});
-    write_lines(text, ptx, join(&ptx_table, &source_table, lines));
-    write_files(text, &source_table);
+    Printout *printout = printout_open(scratch);
+    write_lines(printout->file, ptx, join(&ptx_table, &source_table, lines));
+    write_files(printout->file, &source_table);
+    const char *written = printout_close(printout);
+    const char *result = arena_text(arena, written, strlen(written));
     arena_destroy(scratch);
-    const char *result = fclose(text) == 0 ? arena_text(arena, written, length) : ptx;
-    free(written);
     return result;
 }
 

@@ -1,10 +1,10 @@
 // Finishes clang's PTX. The library loads from a parameter that clang knows nothing of. That goes
 // first in each kernel, so that a function which was not inlined finds it at a fixed address.
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "api/opencl/kernels/parts.h"
+#include "base/printout.h"
 
 typedef struct {
     FILE *output;
@@ -46,15 +46,11 @@ static void edit_line(Editor *editor, const char *line)
 
 Bytes clc_finish_ptx(Arena *arena, Bytes output)
 {
-    char *text = NULL;
-    size_t size = 0;
-    Editor editor = {.output = open_memstream(&text, &size)};
+    Printout *printout = printout_open(arena);
+    Editor editor = {.output = printout->file};
     char *rest = arena_text(arena, (const char *)output.bytes, output.size);
-    for (const char *line; editor.output && (line = strsep(&rest, "\n"));)
+    for (const char *line; (line = strsep(&rest, "\n"));)
         edit_line(&editor, line);
-    if (!editor.output || fclose(editor.output) != 0)
-        out_of_memory();
-    Bytes image = {(const uint8_t *)arena_text(arena, text, size), size};
-    free(text);
-    return image;
+    const char *text = printout_close(printout);
+    return (Bytes){(const uint8_t *)text, strlen(text)};
 }
