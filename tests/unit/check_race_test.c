@@ -316,3 +316,24 @@ Test(check_race, a_full_history_is_said_once_and_checking_goes_on)
     EXPECT_EQ(json_array_size(finish_checking(check)), 1);
     EXPECT_EQ(warnings, 1);
 }
+
+// The vector is aligned, and so crosses the memory's 1,024th byte.
+static const json_t *store_in_registered_memory(unsigned word_offset)
+{
+    static _Alignas(4096) uint8_t host[4096];
+    CheckRig check = check_rig("", 0);
+    RegionRequest request = {REGION_REGISTERED, 2048, .bytes = host + 4};
+    check.rig->address = simtlab_region_create(check.rig->device->gpu, request)->address;
+    CheckedKernel kernel = {.body = TEXT("@%%p0 st.global.u32 [%%base+%u], %%t;"
+                                         "@%%p2 st.global.v4.u32 [%%base+1020], {%%t,%%t,%%t,%%t};",
+                                         word_offset)};
+    simtlab_work_submit(checked_launch(check, kernel));
+    return finish_checking(check);
+}
+
+Test(check_race, registered_memory_may_start_at_any_address)
+{
+    EXPECT_EQ(json_array_size(store_in_registered_memory(0)), 0);
+    expect_text(field_of(store_in_registered_memory(1028), 0, "text"),
+                "byte 1028 of an allocation of 2048 bytes");
+}

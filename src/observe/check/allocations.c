@@ -15,7 +15,8 @@ static void written(Auditor *self, uint64_t address, uint64_t size)
     Region *region = simtlab_region_at(((Checker *)self)->system, address);
     if (region && (region->audited || (region->is_programs && region->kind == REGION_DEVICE))) {
         uint64_t offset = region_offset(region, address);
-        shadow_set_written(shadow_of(region), offset, smaller(size, region->size - offset), true);
+        shadow_set_written(shadow_of(region), shadow_margin(region) + offset,
+                           smaller(size, region->size - offset), true);
     }
 }
 

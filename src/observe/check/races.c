@@ -38,7 +38,7 @@ bool touch_global(Touch *touch, uint64_t address, uint64_t bytes)
     touch->owner = NULL;
     touch->region = found->owner;
     touch->shadow = shadow_of(touch->region);
-    touch->start = found->address;
+    touch->start = found->address - shadow_margin(touch->region);
     touch->horizon = touch->warp->block->launch->horizon;
     return true;
 }

@@ -42,7 +42,7 @@ Shadow *shadow_of(Region *region)
 {
     if (!region->audited) {
         region->audited = simtlab_zeroed(sizeof(Shadow));
-        shadow_open(region->audited, region->size, region);
+        shadow_open(region->audited, shadow_margin(region) + region->size, region);
     }
     return region->audited;
 }

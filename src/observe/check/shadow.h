@@ -68,6 +68,13 @@ typedef struct {
     const Region *region; // NULL for shared memory
 } Shadow;
 
+// How far into its shadow a region starts. Registered memory can start at any address, and an
+// aligned access must still lie in one chunk.
+static inline uint64_t shadow_margin(const Region *region)
+{
+    return region->address % 64;
+}
+
 void shadow_open(Shadow *shadow, uint64_t size, const Region *region);
 void shadow_close(Checker *checker, Shadow *shadow);
 Shadow *shadow_of(Region *region);
