@@ -158,6 +158,30 @@ static void check_loop()
     EXPECT(fetch(words + 1), 4321);
 }
 
+// None of these makes sense, and none may crash.
+static void check_graphs_within_graphs()
+{
+    cudaGraph_t outer, inner;
+    cudaGraphNode_t node;
+    CHECK(cudaGraphCreate(&outer, 0));
+    CHECK(cudaGraphAddChildGraphNode(&node, outer, nullptr, 0, outer));
+    cudaGraphNodeParams itself = {cudaGraphNodeTypeGraph};
+    itself.graph.graph = outer;
+    CHECK(cudaGraphNodeSetParams(node, &itself));
+    size_t count;
+    CHECK(cudaGraphChildGraphNodeGetGraph(node, &inner));
+    CHECK(cudaGraphGetNodes(inner, nullptr, &count));
+    EXPECT(count, 1);
+
+    cudaStream_t stream = new_stream();
+    cudaStreamCaptureStatus status;
+    CHECK(cudaStreamBeginCaptureToGraph(stream, inner, nullptr, nullptr, 0, cudaStreamCaptureModeGlobal));
+    CHECK(cudaFreeAsync(nullptr, stream));
+    CHECK(cudaGraphDestroy(outer));
+    CHECK(cudaStreamIsCapturing(stream, &status));
+    EXPECT(status, cudaStreamCaptureStatusNone);
+}
+
 static void check_branches_overlap()
 {
     cudaStream_t main = new_stream(), side = new_stream();
@@ -177,6 +201,7 @@ int main(int argc, char **argv)
     check_what_a_capture_forbids();
     check_memory_nodes();
     check_loop();
+    check_graphs_within_graphs();
     if (asked(argc, argv, "timed"))
         check_branches_overlap();
     return pass();

@@ -66,6 +66,15 @@ void leave_capture(CUstream stream)
     }
 }
 
+void end_captures_into(CUgraph graph)
+{
+    for (Capture *capture = captures, *next; capture; capture = next) {
+        next = capture->next;
+        if (capture->graph == graph)
+            end(capture, true);
+    }
+}
+
 CUresult capture_command(CUstream stream, const Command *command)
 {
     REQUIRE(!stream->capture->invalid, STREAM_CAPTURE_INVALIDATED);

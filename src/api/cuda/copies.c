@@ -38,6 +38,13 @@ static CUresult find_in_array(const End *end, const Box *box, Corner *corner)
     return CUDA_SUCCESS;
 }
 
+// A graph's memory has an address before it has a region.
+static bool is_ours(uint64_t address)
+{
+    return (address >= HEAP_START && address < HEAP_END) ||
+           simtlab_region_at(the_system(), address);
+}
+
 static CUresult find_corner(const End *end, const Box *box, Corner *corner)
 {
     if (end->type == CU_MEMORYTYPE_ARRAY) {
@@ -45,12 +52,10 @@ static CUresult find_corner(const End *end, const Box *box, Corner *corner)
     } else {
         *corner = (Corner){end->type == CU_MEMORYTYPE_HOST ? (uintptr_t)end->host : end->device,
                            end->pitch, end->height};
-        bool is_ours = (corner->address >= HEAP_START && corner->address < HEAP_END) ||
-                       simtlab_region_at(the_system(), corner->address);
         REQUIRE(corner->address && end->type >= CU_MEMORYTYPE_HOST &&
                     end->type <= CU_MEMORYTYPE_UNIFIED,
                 INVALID_VALUE);
-        REQUIRE(is_ours || end->type != CU_MEMORYTYPE_DEVICE, INVALID_VALUE);
+        REQUIRE(is_ours(corner->address) || end->type != CU_MEMORYTYPE_DEVICE, INVALID_VALUE);
         REQUIRE(box->height * box->depth == 1 || end->x + box->width <= end->pitch, INVALID_VALUE);
         REQUIRE(box->depth == 1 || end->y + box->height <= end->height, INVALID_VALUE);
     }
@@ -83,10 +88,8 @@ CUresult describe_fill(Command *command)
                            1,
                            size,
                            fill->value};
-    bool is_ours = (fill->dst >= HEAP_START && fill->dst < HEAP_END) ||
-                   simtlab_region_at(the_system(), fill->dst);
     REQUIRE(!fill->width || !fill->height ||
-                (is_ours && (fill->height == 1 || command->copy.width <= fill->pitch)),
+                (is_ours(fill->dst) && (fill->height == 1 || command->copy.width <= fill->pitch)),
             INVALID_VALUE);
     return CUDA_SUCCESS;
 }

@@ -184,6 +184,7 @@ Work *command_work(const Command *command, LaunchOrigin origin, CUresult *result
 CUresult describe_launch(Command *command);
 CUresult apply_launch_attribute(Launch *launch, CUlaunchAttributeID id,
                                 const CUlaunchAttributeValue *value);
+CUresult apply_launch_attributes(Launch *launch, const CUlaunchConfig *config);
 CUresult describe_copy(Command *command);
 CUresult describe_fill(Command *command);
 CUresult describe_memory_operations(const Command *command);

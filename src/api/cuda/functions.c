@@ -262,8 +262,7 @@ static CUresult describe_clusters(CUfunction *function, const CUlaunchConfig *co
 {
     TRY(describe(function, launch));
     REQUIRE(config && config->blockDimX && config->blockDimY && config->blockDimZ, INVALID_VALUE);
-    for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(apply_launch_attribute(launch, config->attrs[i].id, &config->attrs[i].value));
+    TRY(apply_launch_attributes(launch, config));
     uint64_t threads =
         smaller((uint64_t)config->blockDimX * config->blockDimY, UINT16_MAX) * config->blockDimZ;
     *blocks = blocks_held(*function, *launch, (unsigned)smaller(threads, UINT16_MAX),

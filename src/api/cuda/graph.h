@@ -55,5 +55,7 @@ CUresult capture_wait(CUstream stream, CUevent event);
 // Spoils the stream's capture, and returns the code.
 CUresult invalidate_capture(CUstream stream, CUresult code);
 void leave_capture(CUstream stream);
+// For a graph that is going with the node that owns it.
+void end_captures_into(CUgraph graph);
 
 #endif

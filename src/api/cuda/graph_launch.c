@@ -188,8 +188,8 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
             INVALID_VALUE);
     if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
         return not_supported("launching a graph from the device");
-    EACH (node,
-          hGraph->nodes) { // its memory has one address, and so one executable graph at a time
+    // Its memory has one address, and so one executable graph at a time.
+    EACH (node, hGraph->nodes) {
         const CUgraphNodeParams *own = &(*node)->command.description;
         REQUIRE(own->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
                     hold_graph_allocation(own->alloc.dptr, 0) == 1,

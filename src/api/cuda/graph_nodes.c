@@ -57,7 +57,9 @@ CUresult cuGraphNodeSetParams(CUgraphNode hNode, CUgraphNodeParams *nodeParams)
     memcpy(command.launch.cluster, old.launch.cluster, sizeof old.launch.cluster);
     TRY(type == CU_GRAPH_NODE_TYPE_KERNEL ? describe_launch(&command)
                                           : command_describe(&command, context, nodeParams));
-    command_keep(&hNode->command, &command);
+    Command kept; // apart from the node, which a child graph's clone may include
+    command_keep(&kept, &command);
+    hNode->command = kept;
     command_free(&old);
     return CUDA_SUCCESS;
 }

@@ -93,6 +93,7 @@ static void free_node(CUgraphNode node)
 // Its conditions are shared with its clones, so they last as long as their context.
 void graph_destroy(CUgraph graph)
 {
+    end_captures_into(graph);
     EACH (node, graph->nodes)
         free_node(*node);
     free(graph->nodes.items);

@@ -96,11 +96,19 @@ CUresult apply_launch_attribute(Launch *launch, CUlaunchAttributeID id,
     }
 }
 
+CUresult apply_launch_attributes(Launch *launch, const CUlaunchConfig *config)
+{
+    REQUIRE(config->attrs || !config->numAttrs, INVALID_VALUE);
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        TRY(apply_launch_attribute(launch, config->attrs[i].id, &config->attrs[i].value));
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
                           void **extra)
 {
     ENTER;
-    REQUIRE(config && (config->attrs || !config->numAttrs), INVALID_VALUE);
+    REQUIRE(config, INVALID_VALUE);
     CUstream stream = config->hStream;
     TRY(find_stream(&stream));
     Command command = {
@@ -110,8 +118,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
                                    config->sharedMemBytes, kernelParams, .extra = extra}},
         .launch.priority = stream->priority,
     };
-    for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(apply_launch_attribute(&command.launch, config->attrs[i].id, &config->attrs[i].value));
+    TRY(apply_launch_attributes(&command.launch, config));
     TRY(describe_launch(&command));
     REQUIRE(command.context->device == stream->context->device, INVALID_HANDLE);
     return stream_run(stream, &command);

@@ -135,12 +135,11 @@ CUresult read_image_file(const char *path, void **image, size_t *size)
     REQUIRE(path, INVALID_VALUE);
     FILE *file = fopen(path, "rb");
     REQUIRE(file, FILE_NOT_FOUND);
-    long length = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
+    long end = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
+    size_t length = end > 0 && end < INT32_MAX ? (size_t)end : 0;
     rewind(file);
-    *image =
-        simtlab_zeroed((length > 0 && length < INT32_MAX ? (size_t)length : (size_t)(length = 0)) +
-                       ROOM_FOR_A_HEADER);
-    *size = fread(*image, 1, (size_t)length, file);
+    *image = simtlab_zeroed(length + ROOM_FOR_A_HEADER);
+    *size = fread(*image, 1, length, file);
     fclose(file);
     if (!is_wrapper(*image) && simtlab_image_size(*image) <= *size)
         return CUDA_SUCCESS;

@@ -225,11 +225,13 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream)
 {
     ENTER;
     TRY(find_stream(&hStream));
+    if (!dptr)
+        return CUDA_SUCCESS;
     if (hStream->capture)
         TRY(check_graph_allocation(dptr, true));
     Command command = {.description = {CU_GRAPH_NODE_TYPE_MEM_FREE, .free = {dptr}},
                        hStream->context};
-    return dptr ? stream_run(hStream, &command) : CUDA_SUCCESS;
+    return stream_run(hStream, &command);
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool_out, CUdevice dev)
