@@ -84,3 +84,13 @@ void estimate_areas(const Config *config, Areas *areas)
     for (unsigned i = 0; i < storage.count; i++)
         add(config, areas, AREA_ADDED, storage.structures[i]);
 }
+
+uint64_t area_counted(const Config *config, const SimtlabCounter *counter)
+{
+    Areas areas;
+    estimate_areas(config, &areas);
+    for (unsigned i = 0; i < AREA_TOTALS; i++)
+        if (strcmp(areas.totals[i].name, counter->name) == 0)
+            return areas.totals[i].square_micrometres;
+    return 0;
+}

@@ -20,6 +20,8 @@ typedef struct {
 // Such a counter is not a sum over time, so it cannot be sampled.
 bool is_area(const SimtlabCounter *counter);
 void estimate_areas(const Config *config, Areas *areas);
+// The value of such a counter.
+uint64_t area_counted(const Config *config, const SimtlabCounter *counter);
 // As large as the selected mechanisms leave it.
 SimtlabStructure main_file(const Config *config);
 

@@ -268,6 +268,11 @@ class Stops(Session):
         self.assertRegex(replies[7], r" 1 +6  pc 9 of staged")
         self.assertEqual(replies[8], "The program has ended\n")
 
+    def test_an_area_is_shown_though_it_is_no_sum(self):
+        name, value = self.debug(["info counters area.registers"], *SAXPY)[0].split()
+        self.assertEqual(name, "area.registers")
+        self.assertGreater(int(value), 0)
+
     def test_cycles_while_nothing_happens(self):
         commands = ["break cycle 700", "run", "cycle 5", "", "info counters cycles stall.launch"]
         replies = self.debug(commands, *SAXPY)

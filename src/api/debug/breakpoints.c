@@ -135,8 +135,8 @@ static bool read_breakpoint(Debugger *debugger, char *rest, Breakpoint *breakpoi
     if (*place == '*')
         return read_pc(debugger, place + 1, breakpoint);
     const char *colon = strrchr(place, ':');
-    if (!has_keyword &&
-        (colon ? colon == place || colon[-1] != ':' : !isalpha(*place) && *place != '_'))
+    if (!has_keyword && (colon ? colon == place || colon[-1] != ':'
+                               : !isalpha((unsigned char)*place) && *place != '_'))
         return read_line(debugger, place, breakpoint);
     breakpoint->name = place;
     return need_kernel(debugger, place) || wait_for_code(debugger, breakpoint);

@@ -208,11 +208,16 @@ static bool read_range(Debugger *debugger, char *text, const char *what, uint64_
     return !text || range[0] <= range[1] || COMPLAIN(debugger, "the range ends before it starts");
 }
 
+static bool starts_with_digit(const char *text)
+{
+    return isdigit((unsigned char)*text);
+}
+
 static bool choose_lines(Debugger *debugger, char *rest, const char **file, uint64_t range[2])
 {
     SourcePlace place = debugger->listed;
     char *colon = strrchr(rest, ':');
-    if (colon ? isdigit(colon[1]) : isdigit(*rest)) {
+    if (starts_with_digit(colon ? colon + 1 : rest)) {
         if (colon)
             *colon = '\0';
         *file = colon ? path_of(debugger, rest) : need_file(debugger);
@@ -244,29 +249,30 @@ bool debug_list(Debugger *debugger, char *rest)
         range[0] -= smaller(range[0], LINES_LISTED / 2);
         range[1] = larger(range[0], 1) + LINES_LISTED - 1;
     }
-    SourcePlace now = warp_named(debugger, debugger->focus) ? current_level(debugger).place
-                                                            : (SourcePlace){"", 0};
+    SourcePlace now =
+        warp_named(debugger, debugger->focus) ? current_level(debugger).place : (SourcePlace){0};
     unsigned line = (unsigned)larger(range[0], 1);
     for (; line <= smaller(range[1], lines.count); line++)
-        SAY(debugger, "%s%5u  %s\n", line == now.line && strcmp(file, now.file) == 0 ? "=>" : "  ",
-            line, lines.items[line - 1]);
+        SAY(debugger, "%s%5u  %s\n",
+            now.file && line == now.line && strcmp(file, now.file) == 0 ? "=>" : "  ", line,
+            lines.items[line - 1]);
     debugger->listed = (SourcePlace){arena_format(debugger->arena, "%s", file), line};
     return true;
 }
 
 bool debug_disassemble(Debugger *debugger, char *rest)
 {
-    const Program *program = need_kernel(debugger, isdigit(*rest) ? "" : rest);
+    const Program *program = need_kernel(debugger, starts_with_digit(rest) ? "" : rest);
     if (!program)
         return false;
     const Warp *warp = warp_named(debugger, debugger->focus);
     const Instruction *next = warp ? next_of(warp, debugger->lane) : NULL;
     uint64_t range[2] = {0, NEVER};
-    if (isdigit(*rest) && !read_range(debugger, rest, "a PC", range))
+    if (starts_with_digit(rest) && !read_range(debugger, rest, "a PC", range))
         return false;
     if (range[0] >= program->code.count)
         return COMPLAIN(debugger, "%s has PCs 0 to %u", program->name, program->code.count - 1);
-    uint64_t middle = isdigit(*rest) ? range[0] : !*rest && next ? next->timing.pc : NEVER;
+    uint64_t middle = starts_with_digit(rest) ? range[0] : !*rest && next ? next->timing.pc : NEVER;
     if (middle != NEVER && range[1] == NEVER) {
         range[0] = middle - smaller(middle, INSTRUCTIONS_ROUND);
         range[1] = middle + INSTRUCTIONS_ROUND;

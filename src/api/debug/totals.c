@@ -4,6 +4,7 @@
 
 #include "api/debug/session.h"
 #include "base/text.h"
+#include "observe/area.h"
 #include "observe/energy.h"
 
 bool info_kernels(Debugger *debugger, char *rest)
@@ -92,6 +93,8 @@ bool info_counters(Debugger *debugger, char *rest)
         int64_t value = (int64_t)totals[counter->index];
         if (!chosen[i] && !(all_but_zeros && value))
             continue;
+        if (is_area(counter))
+            value = (int64_t)area_counted(debugger->system->config, counter);
         if (counts_joules(counter))
             SAY(debugger, "%-32s %.6g\n", counter->name, (double)value / FEMTOJOULES_IN_A_JOULE);
         else
