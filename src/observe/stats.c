@@ -24,6 +24,26 @@ void check_json_allocations(void)
         json_set_alloc_funcs(allocate_for_json, free);
 }
 
+// A program that embeds simtlab keeps its own allocator, which reports nothing.
+static json_t *made(json_t *value)
+{
+    if (!value)
+        out_of_memory();
+    return value;
+}
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set_new(object, key, value) != 0 && json_is_object(object))
+        out_of_memory();
+}
+
+static void append(json_t *array, json_t *value)
+{
+    if (json_array_append_new(array, value) != 0)
+        out_of_memory();
+}
+
 json_t *text_json(const char *text)
 {
     json_t *string = json_string(text);
@@ -38,12 +58,12 @@ json_t *text_json(const char *text)
 
 json_t *counters_json(const uint64_t *counts, bool with_zeros)
 {
-    json_t *counters = json_object();
+    json_t *counters = made(json_object());
     for (unsigned i = 0; i < registry()->counter_count; i++) {
         const SimtlabCounter *counter = registry()->counters[i];
         uint64_t value = counts[counter->index];
         if (with_zeros || value)
-            json_object_set_new(counters, counter->name, json_integer((json_int_t)value));
+            put(counters, counter->name, json_integer((json_int_t)value));
     }
     return counters;
 }
@@ -85,11 +105,10 @@ static SourceLines gather_lines(Arena *arena, const Program *program, const Prof
 
 static json_t *line_json(const SourceLine *line)
 {
-    json_t *stalls = json_object();
+    json_t *stalls = made(json_object());
     for (Stall stall = 0; stall < STALL_COUNT; stall++)
         if (line->profile.stalls[stall])
-            json_object_set_new(stalls, STALL_NAMES[stall],
-                                json_integer((json_int_t)line->profile.stalls[stall]));
+            put(stalls, STALL_NAMES[stall], json_integer((json_int_t)line->profile.stalls[stall]));
     return json_pack("{s:o, s:I, s:I, s:o}", "location", text_json(line->location), "slots",
                      (json_int_t)line->slots, "issued", (json_int_t)line->profile.issued, "stalls",
                      stalls);
@@ -99,12 +118,12 @@ static json_t *hot_lines_json(const Program *program, const Profile *profile)
 {
     Arena *arena = arena_create();
     SourceLines lines = gather_lines(arena, program, profile);
-    json_t *hottest = json_array();
+    json_t *hottest = made(json_array());
     while (json_array_size(hottest) < smaller(lines.count, HOT_LINES)) {
         SourceLine *best = lines.items[0];
         EACH (line, lines)
             best = (*line)->slots > best->slots ? *line : best;
-        json_array_append_new(hottest, line_json(best));
+        append(hottest, line_json(best));
         best->slots = 0;
     }
     arena_destroy(arena);
@@ -129,30 +148,30 @@ json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Err
         (int)program->local_bytes, "occupancy", "blocks", (int)occupancy->blocks, "warps",
         (int)occupancy->warps, "limit", LIMIT_NAMES[occupancy->limit], "counters",
         counters_json(result->counts, has_profile));
-    json_object_set_new(kernel, "launch", json_integer((json_int_t)launch->number));
-    json_object_set_new(kernel, "gpu", json_integer(result->gpu));
+    put(kernel, "launch", json_integer((json_int_t)launch->number));
+    put(kernel, "gpu", json_integer(result->gpu));
     if (result->chosen_among) {
-        json_object_set_new(kernel, "symbol", text_json(program->kernel->symbol->name));
-        json_object_set_new(kernel, "timed", json_boolean(result->timed));
+        put(kernel, "symbol", text_json(program->kernel->symbol->name));
+        put(kernel, "timed", json_boolean(result->timed));
     }
     if (result->overlapped)
-        json_object_set_new(kernel, "overlapped", json_true());
+        put(kernel, "overlapped", json_true());
     if (result->timed)
-        json_object_set_new(kernel, "start", json_integer((json_int_t)result->start));
+        put(kernel, "start", json_integer((json_int_t)result->start));
     if (result->counts[counter_named("estimate.warp_instructions")->index])
-        json_object_set_new(kernel, "estimate", json_string(has_profile ? "part" : "whole"));
+        put(kernel, "estimate", json_string(has_profile ? "part" : "whole"));
     if (result->must_time)
-        json_object_set_new(kernel, "not_sampled", json_string(result->must_time));
+        put(kernel, "not_sampled", json_string(result->must_time));
     if (has_profile)
-        json_object_set_new(kernel, "hot_lines", hot_lines_json(program, result->profile));
+        put(kernel, "hot_lines", hot_lines_json(program, result->profile));
     if (error)
-        json_object_set_new(kernel, "error", text_json(error->message));
+        put(kernel, "error", text_json(error->message));
     return kernel;
 }
 
 json_t *config_json(const Config *config)
 {
-    json_t *values = json_object();
+    json_t *values = made(json_object());
     for (unsigned i = 0; i < registry()->parameter_count; i++) {
         const SimtlabParameter *parameter = registry()->parameters[i];
         uint64_t number = simtlab_number(config, parameter);
@@ -160,7 +179,7 @@ json_t *config_json(const Config *config)
                         : parameter->kind == SIMTLAB_KIND_SWITCH
                             ? json_boolean(number)
                             : text_json(config_text(config, parameter));
-        json_object_set_new(values, parameter->key, value);
+        put(values, parameter->key, value);
     }
     return values;
 }
@@ -171,8 +190,7 @@ void add_counters(json_t *sum, json_t *counters)
     json_t *value;
     json_object_foreach (counters, name, value) {
         const json_t *before = json_object_get(sum, name);
-        json_object_set_new(
-            sum, name,
+        put(sum, name,
             json_is_real(value)
                 ? json_real(json_number_value(before) + json_real_value(value))
                 : json_integer(json_integer_value(before) + json_integer_value(value)));
@@ -185,8 +203,8 @@ void convert_to_joules(json_t *counters)
         const SimtlabCounter *counter = registry()->counters[i];
         json_t *value = counts_joules(counter) ? json_object_get(counters, counter->name) : NULL;
         if (json_is_integer(value))
-            json_object_set_new(counters, counter->name,
-                                json_real(json_number_value(value) / FEMTOJOULES_IN_A_JOULE));
+            put(counters, counter->name,
+                json_real(json_number_value(value) / FEMTOJOULES_IN_A_JOULE));
     }
 }
 
@@ -194,18 +212,17 @@ void convert_to_joules(json_t *counters)
 static void set_areas(json_t *counters, const Areas *areas)
 {
     for (unsigned i = 0; i < COUNT_OF(areas->totals); i++)
-        json_object_set_new(counters, areas->totals[i].name,
-                            json_integer((json_int_t)areas->totals[i].square_micrometres));
+        put(counters, areas->totals[i].name,
+            json_integer((json_int_t)areas->totals[i].square_micrometres));
 }
 
 static json_t *structures_json(const Areas *areas)
 {
-    json_t *structures = json_array();
+    json_t *structures = made(json_array());
     for (const Area *each = areas->structures; each < areas->structures + areas->count; each++)
-        json_array_append_new(structures,
-                              json_pack("{s:o, s:I, s:I}", "name", text_json(each->name), "bytes",
-                                        (json_int_t)each->bytes, "area",
-                                        (json_int_t)each->square_micrometres));
+        append(structures,
+               json_pack("{s:o, s:I, s:I}", "name", text_json(each->name), "bytes",
+                         (json_int_t)each->bytes, "area", (json_int_t)each->square_micrometres));
     return structures;
 }
 
@@ -230,8 +247,8 @@ json_t *run_stats(const Config *config, json_t *kernels, json_t *remainder)
     if (timed)
         set_areas(total, &areas);
     json_t *estimate = is_estimate(total) ? json_true() : NULL;
-    return json_pack("{s:i, s:s, s:o*, s:o, s:o, s:o, s:O}", "format", STATS_FORMAT, "gpu",
-                     config_text(config, parameter_named("gpu.name")), "estimate", estimate,
-                     "config", config_json(config), "structures", structures_json(&areas), "total",
-                     total, "kernels", kernels);
+    return json_pack("{s:i, s:o, s:o*, s:o, s:o, s:o, s:O}", "format", STATS_FORMAT, "gpu",
+                     text_json(config_text(config, parameter_named("gpu.name"))), "estimate",
+                     estimate, "config", config_json(config), "structures", structures_json(&areas),
+                     "total", total, "kernels", kernels);
 }

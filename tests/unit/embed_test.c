@@ -1,9 +1,17 @@
 // The embedding API, through simtlab.h alone.
+#include <fenv.h>
+#include <jansson.h>
+#include <locale.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+#include "compile/analysis/analysis.h"
 #include "extension_rig.h"
 #include "simtlab/mechanism.h"
 #include "simtlab/simtlab.h"
@@ -19,6 +27,14 @@ typedef struct {
     SimtlabKernelLaunch launch;
     SimtlabError error;
 } Embedded;
+
+// A broken GPU keeps its memory.
+static void allow_leaks(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_disable();
+#endif
+}
 
 static void load(Embedded *own, const char *body)
 {
@@ -189,6 +205,127 @@ Test(embed, bad_input_is_refused_and_changes_nothing)
     simtlab_gpu_close(gpu);
 }
 
+Test(embed, null_arguments_are_refused)
+{
+    Embedded own;
+    open_with(&own, (SimtlabOptions){0}, DOUBLE_OWN);
+    SimtlabGpu *gpu = own.gpu;
+    SimtlabError *error = &own.error;
+    double value;
+#define EXPECT_REFUSED(call, what) expect_failure(&own, call, SIMTLAB_REFUSED, what " is NULL")
+    EXPECT_REFUSED(simtlab_gpu_counter(gpu, NULL, &value, error), "the name");
+    EXPECT_REFUSED(simtlab_gpu_counter(gpu, "cycles", NULL, error), "the value");
+    EXPECT_REFUSED(simtlab_gpu_variable(gpu, own.launch.module, NULL, error), "the name");
+    EXPECT_REFUSED(simtlab_gpu_read(gpu, NULL, own.words, 4, error), "the host's buffer");
+    EXPECT_REFUSED(simtlab_gpu_write(gpu, own.words, NULL, 4, error), "the host's buffer");
+    EXPECT_REFUSED(simtlab_gpu_load(gpu, NULL, 4, error), "the image");
+    EXPECT_REFUSED(simtlab_gpu_load_file(gpu, NULL, error), "the path");
+    EXPECT_REFUSED(simtlab_gpu_launch(gpu, NULL, error), "the launch");
+    own.launch.parameters = NULL;
+    EXPECT_REFUSED(simtlab_gpu_launch(gpu, &own.launch, error), "the parameters' address");
+    cr_expect(simtlab_gpu_write(gpu, own.words, NULL, 0, error), "%s", error->message);
+    simtlab_gpu_close(gpu);
+}
+
+static void note_character_size(void *self, const char *message)
+{
+    (void)message;
+    *(size_t *)self = MB_CUR_MAX;
+}
+
+Test(embed, the_callers_locale_and_rounding_stay_outside)
+{
+    locale_t wide = newlocale(LC_ALL_MASK, "C.UTF-8", NULL);
+    cr_assert(wide, "there is no C.UTF-8");
+    locale_t before = uselocale(wide);
+    fesetround(FE_UPWARD);
+    size_t within = 0;
+    Embedded own;
+    open_with(&own,
+              (SimtlabOptions){.settings = SETTINGS("memory.bounds=lenient"),
+                               .warning = note_character_size,
+                               .self = &within},
+              "ld.global.u32 %v, [%own+4]; st.global.u32 [%own], %v;");
+    cr_expect(run(&own), "%s", own.error.message);
+    simtlab_gpu_close(own.gpu);
+    EXPECT_EQ(within, 1);
+    EXPECT_EQ(fegetround(), FE_UPWARD);
+    cr_expect(uselocale(before) == wide, "the locale was not given back");
+    freelocale(wide);
+}
+
+static long allocations_left;
+
+// Its memory cannot be given to free.
+static void *allocate_with_header(size_t bytes)
+{
+    char *memory = allocations_left-- == 0 ? NULL : malloc(bytes + 16);
+    return memory ? memory + 16 : NULL;
+}
+
+static void free_with_header(void *memory)
+{
+    free((char *)memory - 16);
+}
+
+// NULL if the GPU broke.
+static char *stats_failing_after(long allocations)
+{
+    allocations_left = -1;
+    SimtlabError error;
+    SimtlabGpu *gpu = simtlab_gpu_open(&(SimtlabOptions){.gpu = "plain"}, &error);
+    allocations_left = allocations;
+    char *stats = simtlab_gpu_stats(gpu, &error);
+    if (!stats)
+        EXPECT_EQ(error.kind, SIMTLAB_BROKEN);
+    simtlab_gpu_close(gpu);
+    return stats;
+}
+
+Test(embed, statistics_are_whole_or_refused_under_the_programs_own_json_allocator)
+{
+    allow_leaks();
+    json_set_alloc_funcs(allocate_with_header, free_with_header);
+    char *whole = stats_failing_after(-1);
+    cr_assert(whole, "there are no statistics");
+    long needed = -1 - allocations_left;
+    for (long failing = 0; failing < needed; failing += needed / 16) {
+        char *stats = stats_failing_after(failing);
+        cr_expect(!stats || strcmp(stats, whole) == 0, "allocation %ld was lost", failing);
+        free(stats);
+    }
+    free(whole);
+}
+
+static const void *exhausting_analysis(const Program *program, uint64_t fails)
+{
+    if (fails)
+        out_of_memory();
+    return program;
+}
+
+static void analyse_in_vain(void *program)
+{
+    analysis_of(program, exhausting_analysis, true);
+}
+
+static void *analyse(void *program)
+{
+    return (void *)analysis_of(program, exhausting_analysis, false);
+}
+
+Test(embed, a_panic_in_an_analysis_holds_up_no_other_thread, .timeout = 60)
+{
+    Program program = {.arena = lasting_arena()};
+    Error error;
+    cr_assert(!catch_panic(analyse_in_vain, &program, &error), "it did not panic");
+    pthread_t other;
+    void *result;
+    pthread_create(&other, NULL, analyse, &program);
+    pthread_join(other, &result);
+    cr_expect(result == &program, "the analysis was not run");
+}
+
 static SimtlabInstructionCost one_pass(const SimtlabConfig *config)
 {
     (void)config;
@@ -209,7 +346,7 @@ static void count_warning(void *self, const char *message)
     *(unsigned *)self += strstr(message, "zero") != NULL;
 }
 
-static void meet_trouble(unsigned *warnings)
+static void meet_trouble(void *warnings)
 {
     static const char *const GREET =
         "{ .param .b64 a, b; .param .b32 r; mov.u64 %own, hello; st.param.b64 [a], %own;"
@@ -248,6 +385,7 @@ static void meet_trouble(unsigned *warnings)
 
 Test(embed, trouble_neither_ends_the_process_nor_prints)
 {
+    allow_leaks();
     int heard = memfd_create("heard", 0);
     int errors = dup(STDERR_FILENO);
     dup2(heard, STDOUT_FILENO);

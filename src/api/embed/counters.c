@@ -1,5 +1,5 @@
 // An embedded GPU's counters and statistics.
-#include <string.h>
+#include <stdlib.h>
 
 #include "api/embed/embedded.h"
 #include "base/text.h"
@@ -32,24 +32,17 @@ static bool refuse_counter(const char *name, Error *error)
     return REFUSE(error, "there is no counter '%s'. The nearest is %s", name, nearest.best);
 }
 
-static double area_named(const Config *config, const char *name)
-{
-    Areas areas;
-    estimate_areas(config, &areas);
-    const Area *area = areas.totals;
-    while (strcmp(area->name, name) != 0)
-        area++;
-    return (double)area->square_micrometres;
-}
-
 typedef struct {
     const char *name;
-    double value;
+    double *value;
 } Reading;
 
 static bool read_counter(SimtlabGpu *gpu, void *arguments, Error *error)
 {
-    Reading *reading = arguments;
+    const Reading *reading = arguments;
+    if (!is_given(reading->name, "the name", error) ||
+        !is_given(reading->value, "the value", error))
+        return false;
     System *system = gpu->device->system;
     const SimtlabCounter *counter = find_counter(reading->name);
     if (!counter)
@@ -57,19 +50,26 @@ static bool read_counter(SimtlabGpu *gpu, void *arguments, Error *error)
     uint64_t counts[SIMTLAB_MAX_COUNTERS];
     system_totals_so_far(system, counts);
     double count = (double)counts[counter->index];
-    reading->value = is_area(counter)         ? area_named(system->config, counter->name)
-                     : counts_joules(counter) ? count / FEMTOJOULES_IN_A_JOULE
-                                              : count;
+    *reading->value = is_area(counter)         ? (double)area_counted(system->config, counter)
+                      : counts_joules(counter) ? count / FEMTOJOULES_IN_A_JOULE
+                                               : count;
     return true;
 }
 
 bool simtlab_gpu_counter(SimtlabGpu *gpu, const char *name, double *value, SimtlabError *error)
 {
-    Reading reading = {.name = name};
-    if (!guarded(gpu, read_counter, &reading, error))
-        return false;
-    *value = reading.value;
-    return true;
+    return guarded(gpu, read_counter, &(Reading){name, value}, error);
+}
+
+// json_dumps would use any allocator that the program has given Jansson, and not malloc.
+static char *text_of(const json_t *stats)
+{
+    size_t length = json_dumpb(stats, NULL, 0, JSON_COMPACT);
+    char *text = length ? calloc(1, length + 1) : NULL;
+    if (text && json_dumpb(stats, text, length, JSON_COMPACT) == length)
+        return text;
+    free(text);
+    return NULL;
 }
 
 static bool write_stats(SimtlabGpu *gpu, void *arguments, Error *error)
@@ -83,7 +83,7 @@ static bool write_stats(SimtlabGpu *gpu, void *arguments, Error *error)
     json_t *kernels = json_deep_copy(gpu->kernels);
     json_t *remainder = counters_json(rest, false);
     json_t *stats = run_stats(gpu->device->system->config, kernels, remainder);
-    *text = json_dumps(stats, JSON_COMPACT);
+    *text = text_of(stats);
     json_decref(stats);
     json_decref(remainder);
     json_decref(kernels);

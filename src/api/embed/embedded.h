@@ -29,6 +29,11 @@ typedef bool Task(SimtlabGpu *gpu, void *arguments, Error *error);
 // Every call goes through this, which turns a panic or a failure into the caller's error.
 bool guarded(SimtlabGpu *gpu, Task *task, void *arguments, SimtlabError *error);
 
+static inline bool is_given(const void *argument, const char *what, Error *error)
+{
+    return argument || REFUSE(error, "%s is NULL", what);
+}
+
 // counters.c
 void keep_statistics(SimtlabGpu *gpu);
 

@@ -1,5 +1,6 @@
 // Opens, steps and closes an embedded GPU.
 #include <fenv.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,13 +13,20 @@ typedef struct {
     SimtlabGpu *gpu;
     Task *task;
     void *arguments;
+    locale_t plain;
     bool succeeded;
     Error error;
 } Guarded;
 
+static Task step; // the only one that changes the GPU when it fails
+
 static void run_task(void *self)
 {
     Guarded *own = self;
+    own->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!own->plain)
+        out_of_memory();
+    uselocale(own->plain);
     own->succeeded = own->task(own->gpu, own->arguments, &own->error);
 }
 
@@ -31,22 +39,25 @@ static bool tell(SimtlabError *error, SimtlabFailure kind, const char *message)
     return false;
 }
 
-// The caller's floating-point modes must neither reach the compiler nor be lost in a panic.
+// The caller's floating-point modes and locale must neither reach simtlab nor be lost in a panic.
 bool guarded(SimtlabGpu *gpu, Task *task, void *arguments, SimtlabError *error)
 {
     if (!gpu)
         return tell(error, SIMTLAB_REFUSED, "the GPU is NULL");
     Guarded own = {.gpu = gpu, .task = task, .arguments = arguments};
+    locale_t callers = uselocale((locale_t)0);
     fenv_t host;
     fegetenv(&host);
     fesetenv(FE_DFL_ENV);
     bool is_whole = !gpu->panic.kind && catch_panic(run_task, &own, &gpu->panic);
     fesetenv(&host);
+    uselocale(callers);
+    if (own.plain)
+        freelocale(own.plain);
     if (!is_whole)
         return tell(error, SIMTLAB_BROKEN, gpu->panic.message);
-    bool is_refused = own.error.kind == ERROR_REFUSED || launch_did_not_fit(own.error.kind);
     return own.succeeded ||
-           tell(error, is_refused ? SIMTLAB_REFUSED : SIMTLAB_STOPPED, own.error.message);
+           tell(error, task == step ? SIMTLAB_STOPPED : SIMTLAB_REFUSED, own.error.message);
 }
 
 static Config *configure(Arena *arena, const SimtlabOptions *options, Error *error)
@@ -137,8 +148,6 @@ static bool step(SimtlabGpu *gpu, void *arguments, Error *error)
     if (!system->failure.kind)
         return true;
     *error = system->failure;
-    if (error->kind == ERROR_REFUSED) // the GPU is not as it was
-        error->kind = ERROR_BAD_INSTRUCTION;
     simtlab_work_keep(&gpu->last, NULL);
     system_recover(system);
     return false;

@@ -8,7 +8,8 @@
 enum { MOST_PADDING = 15 };
 
 typedef struct {
-    const char *path; // or else the image is given
+    bool is_file;
+    const char *path;
     Bytes image;
     SimtlabModule *module;
 } Loading;
@@ -24,11 +25,12 @@ static Bytes read_image(Arena *arena, const char *path, Error *error)
 
 static bool load_from(Arena *scratch, SimtlabGpu *gpu, Loading *loading, Error *error)
 {
-    Bytes image = loading->image;
-    if (loading->path)
-        image = read_image(scratch, loading->path, error);
+    if (loading->is_file ? !is_given(loading->path, "the path", error)
+                         : !is_given(loading->image.bytes, "the image", error))
+        return false;
+    Bytes image = loading->is_file ? read_image(scratch, loading->path, error) : loading->image;
     if (!image.bytes)
-        return !loading->path && REFUSE(error, "the image is NULL");
+        return false;
     const char *name = arena_format(gpu->arena, "%s", loading->path ? loading->path : "the module");
     ModuleSource source = {.images = &image, .image_count = 1, .name = name};
     DeviceModule *loaded = simtlab_module_load(gpu->device, &source, error);
@@ -56,7 +58,7 @@ SimtlabModule *simtlab_gpu_load(SimtlabGpu *gpu, const void *image, size_t bytes
 
 SimtlabModule *simtlab_gpu_load_file(SimtlabGpu *gpu, const char *path, SimtlabError *error)
 {
-    Loading loading = {.path = path};
+    Loading loading = {.is_file = true, .path = path};
     return guarded(gpu, load, &loading, error) ? loading.module : NULL;
 }
 
@@ -74,7 +76,7 @@ typedef struct {
 static bool find_variable(SimtlabGpu *gpu, void *arguments, Error *error)
 {
     Lookup *lookup = arguments;
-    if (!check_module(gpu, lookup->module, error))
+    if (!check_module(gpu, lookup->module, error) || !is_given(lookup->name, "the name", error))
         return false;
     lookup->found = simtlab_module_variable(lookup->module->loaded, lookup->name);
     return lookup->found ||
@@ -93,7 +95,9 @@ static bool bind_parameters(Arena *scratch, const SimtlabKernelLaunch *given, La
                             Error *error)
 {
     const Program *program = launch->program;
-    size_t bytes = given->parameters ? given->parameter_bytes : 0;
+    size_t bytes = given->parameter_bytes;
+    if (bytes && !is_given(given->parameters, "the parameters' address", error))
+        return false;
     if (bytes > program->parameter_bytes + MOST_PADDING ||
         (bytes < program->parameter_bytes && !program->gcn))
         return REFUSE(error, "%s takes %u bytes of parameters, and not %zu", program->name,
@@ -128,7 +132,7 @@ static Work *work_for(Arena *scratch, SimtlabGpu *gpu, const SimtlabKernelLaunch
 static bool queue(SimtlabGpu *gpu, void *arguments, Error *error)
 {
     const SimtlabKernelLaunch *given = arguments;
-    if (!check_module(gpu, given->module, error))
+    if (!is_given(given, "the launch", error) || !check_module(gpu, given->module, error))
         return false;
     Arena *scratch = arena_create();
     Work *work = work_for(scratch, gpu, given, error);
@@ -143,6 +147,5 @@ static bool queue(SimtlabGpu *gpu, void *arguments, Error *error)
 
 bool simtlab_gpu_launch(SimtlabGpu *gpu, const SimtlabKernelLaunch *launch, SimtlabError *error)
 {
-    SimtlabKernelLaunch given = launch ? *launch : (SimtlabKernelLaunch){0};
-    return guarded(gpu, queue, &given, error);
+    return guarded(gpu, queue, (void *)launch, error);
 }

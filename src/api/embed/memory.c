@@ -7,7 +7,7 @@
 typedef struct {
     uint64_t address;
     size_t bytes;
-    uint8_t *found; // the simulator's view of them
+    void *on_host;
 } Stretch;
 
 static bool allocate(SimtlabGpu *gpu, void *arguments, Error *error)
@@ -39,40 +39,46 @@ bool simtlab_gpu_free(SimtlabGpu *gpu, uint64_t address, SimtlabError *error)
     return guarded(gpu, release, &address, error);
 }
 
-static bool locate(SimtlabGpu *gpu, void *arguments, Error *error)
+// NULL after an error.
+static uint8_t *locate(SimtlabGpu *gpu, const Stretch *stretch, Error *error)
 {
-    Stretch *stretch = arguments;
-    stretch->found = simtlab_device_bytes(gpu->device, stretch->address, stretch->bytes);
-    return stretch->found ||
-           REFUSE(error, "the %zu bytes at 0x%" PRIx64 " are not in one allocation", stretch->bytes,
-                  stretch->address);
+    if (stretch->bytes && !is_given(stretch->on_host, "the host's buffer", error))
+        return NULL;
+    uint8_t *found = simtlab_device_bytes(gpu->device, stretch->address, stretch->bytes);
+    if (!found)
+        error_set(error, ERROR_REFUSED, "the %zu bytes at 0x%" PRIx64 " are not in one allocation",
+                  stretch->bytes, stretch->address);
+    return found;
 }
 
-static bool locate_for_writing(SimtlabGpu *gpu, void *arguments, Error *error)
+static bool copy_in(SimtlabGpu *gpu, void *arguments, Error *error)
 {
     const Stretch *stretch = arguments;
-    if (!locate(gpu, arguments, error))
-        return false;
-    gpu_note_copy(gpu->device->gpu, stretch->address, stretch->bytes);
-    gpu->device->system->watch.disturbed = true;
-    return true;
+    uint8_t *found = locate(gpu, stretch, error);
+    if (found && stretch->bytes) {
+        memcpy(found, stretch->on_host, stretch->bytes);
+        gpu_note_copy(gpu->device->gpu, stretch->address, stretch->bytes);
+        gpu->device->system->watch.disturbed = true;
+    }
+    return found;
 }
 
 bool simtlab_gpu_write(SimtlabGpu *gpu, uint64_t to, const void *from, size_t bytes,
                        SimtlabError *error)
 {
-    Stretch stretch = {.address = to, .bytes = bytes};
-    if (!guarded(gpu, locate_for_writing, &stretch, error))
-        return false;
-    memcpy(stretch.found, from, bytes);
-    return true;
+    return guarded(gpu, copy_in, &(Stretch){to, bytes, (void *)from}, error);
+}
+
+static bool copy_out(SimtlabGpu *gpu, void *arguments, Error *error)
+{
+    const Stretch *stretch = arguments;
+    const uint8_t *found = locate(gpu, stretch, error);
+    if (found && stretch->bytes)
+        memcpy(stretch->on_host, found, stretch->bytes);
+    return found;
 }
 
 bool simtlab_gpu_read(SimtlabGpu *gpu, void *to, uint64_t from, size_t bytes, SimtlabError *error)
 {
-    Stretch stretch = {.address = from, .bytes = bytes};
-    if (!guarded(gpu, locate, &stretch, error))
-        return false;
-    memcpy(to, stretch.found, bytes);
-    return true;
+    return guarded(gpu, copy_out, &(Stretch){from, bytes, to}, error);
 }

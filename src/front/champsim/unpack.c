@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,16 +20,24 @@ enum { READ_BYTES = 1 << 16 };
 static struct { FUNCTIONS(AS_POINTER) } library;
 // clang-format on
 
-static bool load_library(Error *error)
+static Error loading;
+
+static void load_library(void)
 {
-    static bool is_loaded;
-    if (is_loaded)
-        return true;
     void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    is_loaded = handle;
+    bool is_loaded = handle;
 #define LOAD(name) is_loaded = is_loaded && (library.name = dlsym(handle, "archive_" #name));
     FUNCTIONS(LOAD)
-    return is_loaded || REFUSE(error, "that needs " LIBRARY " (%s)", dlerror());
+    if (!is_loaded)
+        error_set(&loading, ERROR_REFUSED, "that needs " LIBRARY " (%s)", dlerror());
+}
+
+// Embedded GPUs on several threads may ask at once.
+static bool need_library(Error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_library);
+    return !loading.kind || REFUSE(error, "%s", loading.message);
 }
 
 static bool complain(struct archive *reader, Error *error)
@@ -43,7 +52,7 @@ struct archive *unpack_open(const char *path, Error *error)
         error_set(error, ERROR_REFUSED, "%s", strerror(errno));
         return NULL;
     }
-    if (!load_library(error))
+    if (!need_library(error))
         return NULL;
     struct archive *reader = library.read_new();
     if (!reader)
