@@ -74,7 +74,7 @@ Region *simtlab_region_from(const System *system, uint64_t address);
 
 static inline uint64_t region_offset(const Region *region, uint64_t address)
 {
-    bool is_host_pointer = address - region->address >= region->size;
+    bool is_host_pointer = address - region->address > region->size; // which may be zero
     return address - (is_host_pointer ? (uintptr_t)region->bytes : region->address);
 }
 

@@ -10,7 +10,7 @@ sys.path.append(str(ROOT / "tests/fuzz"))
 import seeds
 
 FUZZER = BUILD / "tests/fuzzer"
-RUNS = {"ptx": 400, "fatbin": 200, "gcn": 200, "trace": 100, "config": 100, "saved": 200}
+RUNS = {"ptx": 1000, "fatbin": 400, "gcn": 400, "trace": 200, "config": 150, "saved": 400}
 
 
 class Fuzzing(Case):

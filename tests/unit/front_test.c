@@ -249,3 +249,13 @@ Test(fatbin, the_newest_ptx_that_suits_is_unpacked_and_damage_is_noticed)
     fatbin.items[16 + 56]++;
     expect_text(ptx_for(&fatbin, fatbin.count, 86), "damaged");
 }
+
+Test(ptx, a_variable_of_no_bytes_is_in_its_own_memory)
+{
+    Rig *rig = rig_for("plain sim.functional=true");
+    rig->prelude = ".global .u8 none[4][0];";
+    run_kernel(rig, 1, 1, "mov.u64 %d0, none; st.global.u64 [%base], %d0;");
+    const Region *region = simtlab_region_at(rig->device->system, rig->wide[0]);
+    cr_assert(region && region->size == 0);
+    cr_expect_eq(simtlab_device_bytes(rig->device, rig->wide[0], 0), region->bytes);
+}
