@@ -34,10 +34,11 @@ test: configure
 	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)
 
 coverage:
-	@scripts/install-packages gcovr
+	@scripts/install-packages lcov
 	@test ! -d $(BUILD)/coverage || find $(BUILD)/coverage -name '*.gcda' -delete
 	@$(MAKE) test BUILD=$(BUILD)/coverage CMAKE_FLAGS=-DSIMTLAB_COVERAGE=ON
-	@gcovr -j $$(nproc) --filter src/ --gcov-ignore-parse-errors --sort-uncovered $(BUILD)/coverage
+	@lcov --quiet --capture --directory $(BUILD)/coverage --include '$(CURDIR)/src/*' -o $(BUILD)/coverage/lines.info
+	@lcov --list $(BUILD)/coverage/lines.info
 
 # ARGS are tests/fuzz/run.py's, such as "ptx gcn --seconds 60".
 fuzz:

@@ -92,15 +92,15 @@ find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB SUITES CONFIGURE_DEPENDS cli/test_*.py)
 if(SIMTLAB_SANITIZE) # these run no code that the others do not
   list(FILTER SUITES EXCLUDE REGEX "/test_(docs|install).py$")
-elseif(SIMTLAB_COVERAGE) # its programs hold the paths of their counts, so are not for installing
-  list(FILTER SUITES EXCLUDE REGEX "/test_install.py$")
+elseif(SIMTLAB_COVERAGE) # gcov's runtime exports names, and holds the paths of its counts
+  list(FILTER SUITES EXCLUDE REGEX "/test_(exports|install).py$")
 endif()
 foreach(file ${SUITES})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" suite "${file}")
   add_test(NAME ${suite} COMMAND "${TEST_PYTHON}" -B -m unittest test_${suite}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/cli")
   set_tests_properties(${suite} PROPERTIES ENVIRONMENT
-    "BUILD=${CMAKE_BINARY_DIR};NVCC=${SIMTLAB_CUDA}/bin/nvcc;HOST_FLAGS=${HOST_FLAGS}")
+    "BUILD=${CMAKE_BINARY_DIR};NVCC=${SIMTLAB_CUDA}/bin/nvcc;HOST_FLAGS=${HOST_FLAGS};COVERAGE=${SIMTLAB_COVERAGE}")
 endforeach()
 
 # The longest go first, so that no processor is idle at the end.

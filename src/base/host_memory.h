@@ -4,8 +4,14 @@
 #define BASE_HOST_MEMORY_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum { HOST_LINE = 64, HUGE_PAGE = 2 << 20, SLAB_BYTES = 256 << 10 };
+
+static inline void *as_pointer(uint64_t address)
+{
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
 
 // Any address will do, NULL too.
 static inline void fetch_line(const void *address)
@@ -17,7 +23,7 @@ static inline void fetch_line(const void *address)
 static inline void fetch_lines(const void *start, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += HOST_LINE)
-        fetch_line((const char *)start + at);
+        fetch_line(as_pointer((uintptr_t)start + at));
 }
 
 // Zeros, in huge pages if the host gives them, for munmap to free. NULL if there is no room.

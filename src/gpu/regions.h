@@ -2,6 +2,7 @@
 #ifndef GPU_REGIONS_H
 #define GPU_REGIONS_H
 
+#include "base/host_memory.h"
 #include "gpu/gpu.h"
 
 typedef enum {
@@ -83,11 +84,6 @@ static inline bool is_reservable(uint64_t address)
 {
     return address >= HEAP_START && address < PINNED_START &&
            (address - HEAP_START) % DEVICE_SPAN >= DEVICE_SPAN / 2;
-}
-
-static inline void *as_pointer(uint64_t address)
-{
-    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
 }
 
 // region_bytes.c: the host memory behind a region. NULL with EEXIST if the address is taken.

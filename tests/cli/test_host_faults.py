@@ -173,11 +173,13 @@ class OneRun(FaultCase):
             self.fail_each("stop", 4, {-signal.SIGTERM: "^"}, "run", *SMALL, *WRITE_ALL, *target)
 
     @unittest.skipIf(HOST_FLAGS, "AddressSanitizer has its own allocator")
+    @unittest.skipIf(os.environ.get("COVERAGE") == "ON", "gcov cannot survive a failed allocation")
     def test_a_failed_allocation(self):
         endings = {0: "^", 125: NO_MEMORY}
         self.fail_each("memory", 10, endings, "run", *SMALL, *WRITE_ALL, *BARE)
 
     @unittest.skipIf(HOST_FLAGS, "AddressSanitizer has its own allocator")
+    @unittest.skipIf(os.environ.get("COVERAGE") == "ON", "gcov cannot survive a failed allocation")
     def test_a_failed_allocation_in_a_program(self):
         endings = {0: "^", 1: NO_MEMORY, 125: NO_MEMORY}  # it exits 1 if its cudaMalloc fails
         self.fail_each("memory", 6, endings, "run", *SMALL, "--stats=s.json", TROUBLE)

@@ -9,9 +9,6 @@ if(SIMTLAB_FUZZ)
   # Coverage of the parsers and the compiler guides it, and not that of the engine.
   target_compile_options(core PRIVATE -fsanitize=fuzzer-no-link)
   target_compile_options(traces PRIVATE -fsanitize=fuzzer-no-link)
-  # It prefetches at offsets from NULL, which only clang minds.
-  set_source_files_properties("${CMAKE_SOURCE_DIR}/src/core/look_ahead.c" TARGET_DIRECTORY engine
-                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
   target_sources(fuzzer PRIVATE splice.c)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 else()
