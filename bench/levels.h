@@ -7,8 +7,9 @@
 constexpr int UNSEEN = -1;
 
 // `queue` holds the sources, and `level` is zero for those and UNSEEN for the rest.
-inline void expect_levels(const std::vector<int> &got, const std::vector<int> &first, const std::vector<int> &target,
-                          std::vector<int> level, std::vector<int> queue)
+inline void expect_levels(const std::vector<int> &got, const std::vector<int> &first,
+                          const std::vector<int> &target, std::vector<int> level,
+                          std::vector<int> queue)
 {
     for (size_t head = 0; head < queue.size(); head++) {
         int v = queue[head];

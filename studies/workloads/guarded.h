@@ -26,7 +26,8 @@ inline std::vector<Transfer> random_transfers(int n, std::vector<int> &balances)
 }
 
 // Each bucket of a hash table has to chain only its own keys, and `lengths` of them.
-template <class Node> void expect_chains(const Node *d_nodes, int n, const int *d_head, const std::vector<int> &lengths)
+template <class Node>
+void expect_chains(const Node *d_nodes, int n, const int *d_head, const std::vector<int> &lengths)
 {
     int buckets = (int)lengths.size();
     std::vector<Node> nodes = download(d_nodes, n);
