@@ -91,7 +91,7 @@ add_program(saxpy_cubin ../bench/saxpy.cu -gencode arch=compute_75,code=sm_75)
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB SUITES CONFIGURE_DEPENDS cli/test_*.py)
 if(SIMTLAB_SANITIZE) # these run no code that the others do not
-  list(FILTER SUITES EXCLUDE REGEX "/test_(docs|install).py$")
+  list(FILTER SUITES EXCLUDE REGEX "/test_(course|divergence|docs|install|widths).py$")
 elseif(SIMTLAB_COVERAGE) # gcov's runtime exports names, and holds the paths of its counts
   list(FILTER SUITES EXCLUDE REGEX "/test_(exports|install).py$")
 endif()
