@@ -18,8 +18,12 @@ static void check_ready(Core *core, WarpSlot *warp, const Instruction *instructi
     }
     if (!early)
         return;
-    thread_fault(warp->warp, simtlab_first(early), instruction, ERROR_MODEL,
-                 "issue.dependencies let an instruction use a register that is not ready");
+    // GCN's code does its own waiting, so there the mistake is the program's.
+    bool is_gcn = warp->warp->grid->launch.program->gcn;
+    thread_fault(warp->warp, simtlab_first(early), instruction,
+                 is_gcn ? ERROR_BAD_INSTRUCTION : ERROR_MODEL,
+                 "%s let an instruction use a register that is not ready",
+                 is_gcn ? "a missing s_waitcnt" : "issue.dependencies");
     core->halted = true;
 }
 

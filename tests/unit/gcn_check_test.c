@@ -27,6 +27,13 @@ static void expect_on(GcnGeneration generation, const char *body, const char *wo
     }
 }
 
+Test(gcn_check, sim_check_blames_the_program_for_a_missing_wait)
+{
+    Rig *rig = gcn_rig(GCN3, "");
+    cr_expect(!try_gcn(rig, 1, 64, LOAD(v2) "v_mov_b32 v3, v2"));
+    expect_error(rig, ERROR_BAD_INSTRUCTION, "a missing s_waitcnt");
+}
+
 Test(gcn_check, vector_loads_and_stores_complete_in_order)
 {
     expect_on(GCN3, LOAD(v2) "v_mov_b32 v3, v2", "v2 is read before buffer_load_dword v2");
