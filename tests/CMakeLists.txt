@@ -104,7 +104,10 @@ foreach(file ${SUITES})
 endforeach()
 
 # The longest go first, so that no processor is idle at the end.
-set_tests_properties(unit policies streams slurm programs divergence PROPERTIES COST 100)
+set_tests_properties(unit policies streams slurm programs PROPERTIES COST 100)
+if(TEST docs)
+  set_tests_properties(docs PROPERTIES COST 100)
+endif()
 
 add_custom_target(tests DEPENDS cli fuzzer unit_tests ${BUILT_PROGRAMS})
 add_dependencies(tests man_page)
