@@ -2,6 +2,8 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+# Running the manual's commands takes two minutes, so it is left to CI.
+CTEST_FLAGS ?= --exclude-regex ^docs
 
 .PHONY: all configure demo install package test coverage fuzz bench bench-sampling studies validate docs clean
 
@@ -31,7 +33,7 @@ test: configure
 	@scripts/install-packages tests/packages.txt
 	@cmake $(BUILD) >/dev/null
 	@cmake --build $(BUILD) --target tests
-	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc)
+	@ctest --test-dir $(BUILD) --output-on-failure --timeout 900 --parallel $$(nproc) $(CTEST_FLAGS)
 
 coverage:
 	@scripts/install-packages lcov
