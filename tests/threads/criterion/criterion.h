@@ -9,7 +9,7 @@
 
 void add_test(const char *name, void (*body)(void));
 
-#define Test(suite, name)                                               \
+#define Test(suite, name, ...)                                          \
     static void suite##_##name(void);                                   \
     __attribute__((constructor)) static void add_##suite##_##name(void) \
     {                                                                   \
