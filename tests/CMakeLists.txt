@@ -90,8 +90,8 @@ add_program(saxpy_cubin ../bench/saxpy.cu -gencode arch=compute_75,code=sm_75)
 # The system's own, which has the Selenium of its packages.
 find_program(TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 file(GLOB SUITES CONFIGURE_DEPENDS cli/test_*.py)
-if(SIMTLAB_SANITIZE) # these run no code that the others do not
-  list(FILTER SUITES EXCLUDE REGEX "/test_(course|divergence|docs|install|widths).py$")
+if(SIMTLAB_SANITIZE) # these are slow, and run little code that the others do not
+  list(FILTER SUITES EXCLUDE REGEX "/test_(course|divergence|docs|install|policies|report|slurm|widths).py$")
 elseif(SIMTLAB_COVERAGE) # gcov's runtime exports names, and holds the paths of its counts
   list(FILTER SUITES EXCLUDE REGEX "/test_(exports|install).py$")
 endif()
@@ -104,10 +104,11 @@ foreach(file ${SUITES})
 endforeach()
 
 # The longest go first, so that no processor is idle at the end.
-set_tests_properties(unit policies streams slurm programs PROPERTIES COST 100)
-if(TEST docs)
-  set_tests_properties(docs PROPERTIES COST 100)
-endif()
+foreach(suite unit docs policies streams slurm programs)
+  if(TEST ${suite})
+    set_tests_properties(${suite} PROPERTIES COST 100)
+  endif()
+endforeach()
 
 add_custom_target(tests DEPENDS cli fuzzer unit_tests ${BUILT_PROGRAMS})
 add_dependencies(tests man_page)

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import FOR_GCN, HOST_FLAGS, ROOT, Case, program
+from harness import FOR_GCN, ROOT, Case, program
 
 BENCHMARKS = [source.stem for source in sorted((ROOT / "bench").glob("*.cu"))]
 WORKLOADS = [source.stem for source in sorted((ROOT / "studies/workloads").glob("*.cu"))]
@@ -22,12 +22,10 @@ class Policies(Case):
         for setting in FOR_GCN:
             self.refuses("gpu.isa must be GCN", "config", "--set", setting)
         settings |= {"regfile.collectors=0", "l1.size=0", "l2.size=0", "package.pages=first-touch"}
-        # Under the sanitizers, which repeat the plain build's runs slowly, benchmarks take turns.
-        turns = len(BENCHMARKS) if HOST_FLAGS else 1
-        for number, setting in enumerate(sorted(settings - REFUSED)):
+        for setting in sorted(settings - REFUSED):
             modules = f"package.modules={2 if setting.startswith(FOR_MODULES) else 1}"
             options = *SMALL_GPU, "--set", modules, "--set", setting
-            for name in BENCHMARKS[number % turns :: turns]:
+            for name in BENCHMARKS:
                 with self.subTest(setting=setting, name=name):
                     scale = 0.125 if name in ("sgemm", "stencil") else 0.02
                     self.passes(*options, program(name), scale)
