@@ -5,7 +5,7 @@
 #define API_DEVICE_H
 
 #include "front/fatbin/fatbin.h"
-#include "gpu/pages.h"
+#include "gpu/space/pages.h"
 #include "gpu/system.h"
 
 typedef struct DeviceModule DeviceModule;

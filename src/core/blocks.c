@@ -1,6 +1,6 @@
 // Blocks arriving, passing barriers and leaving.
-#include "core/eviction.h"
-#include "core/policies.h"
+#include "core/preemption/eviction.h"
+#include "core/seams/policies.h"
 #include "core/shares.h"
 
 SIMTLAB_NUMBER(barrier_latency, "core.barrier_latency", "16", 1, 10000, "core cycles",

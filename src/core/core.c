@@ -1,7 +1,7 @@
 // A core's cycle: messages, write-backs, issue, fetch and then the load/store unit. It sleeps
 // through any cycle in which none of them can act.
-#include "core/eviction.h"
-#include "core/policies.h"
+#include "core/preemption/eviction.h"
+#include "core/seams/policies.h"
 #include "core/shares.h"
 
 SIMTLAB_SWITCH(check, "sim.check", "false",

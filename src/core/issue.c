@@ -1,6 +1,6 @@
 // Issuing a group's instruction: it is executed, and handed to the unit that times it.
-#include "core/eviction.h"
-#include "core/policies.h"
+#include "core/preemption/eviction.h"
+#include "core/seams/policies.h"
 #include "exec/gcn/gcn.h"
 
 // Values are computed at issue, so a dependency policy that is wrong would otherwise go unseen.

@@ -1,7 +1,7 @@
 #include "core/lending.h"
 
-#include "core/lsu.h"
-#include "core/policies.h"
+#include "core/lsu/lsu.h"
+#include "core/seams/policies.h"
 
 typedef struct {
     Client client; // first, so that waking finds the rest

@@ -1,6 +1,6 @@
 // A core's state leaves the host's cache while the other cores run. Asking for it in batches lets
 // the misses overlap, where running the core would meet them one at a time.
-#include "core/lsu.h"
+#include "core/lsu/lsu.h"
 
 // A core that did less in its last window would not use most of what is fetched.
 enum { BUSY_CYCLES = 6 };

@@ -1,6 +1,6 @@
 // Instructions that hold their whole warp for a while: sleeps, calls into the device's runtime, and
 // those that wait for another part of the GPU.
-#include "core/policies.h"
+#include "core/seams/policies.h"
 
 enum { LONGEST_SLEEP = 1000000 }; // nanoseconds, as the ISA limits it
 

@@ -1,5 +1,5 @@
 // What a core's mechanisms can learn of congestion in the whole memory system.
-#include "core/policies.h"
+#include "core/seams/policies.h"
 
 void simtlab_watch_pressure(SimtlabCore *core, uint64_t period)
 {

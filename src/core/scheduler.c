@@ -1,5 +1,5 @@
 // The schedulers: in each slot, one chooses a group to issue, or finds why none can.
-#include "core/policies.h"
+#include "core/seams/policies.h"
 
 SIMTLAB_NUMBER(scheduler_count, "core.schedulers", "4", 1, 16, "schedulers",
                "In a core; each has its own warps and registers");

@@ -1,5 +1,5 @@
 // The arithmetic units. Each is pipelined, and takes a warp in as many cycles as its width needs.
-#include "core/operands.h"
+#include "core/seams/operands.h"
 #include "exec/gcn/gcn.h"
 
 typedef struct {

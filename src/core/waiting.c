@@ -1,6 +1,6 @@
 // What a mechanism can learn of why one warp is waiting.
-#include "core/lsu.h"
-#include "core/policies.h"
+#include "core/lsu/lsu.h"
+#include "core/seams/policies.h"
 
 bool simtlab_awaits_data(const SimtlabCore *view, unsigned warp)
 {

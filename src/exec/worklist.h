@@ -1,5 +1,5 @@
-// What pushes and pulls mean. On cores, the items are kept by core/worklist.c; with no timing, in
-// one queue for the launch.
+// What pushes and pulls mean. On cores, the items are kept by core/worklist/worklist.c; with no
+// timing, in one queue for the launch.
 #ifndef EXEC_WORKLIST_H
 #define EXEC_WORKLIST_H
 

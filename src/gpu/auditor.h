@@ -2,7 +2,7 @@
 #ifndef GPU_AUDITOR_H
 #define GPU_AUDITOR_H
 
-#include "gpu/regions.h"
+#include "gpu/space/regions.h"
 
 typedef struct Auditor Auditor;
 

@@ -1,5 +1,5 @@
-#include "gpu/pages.h"
 #include "gpu/sampling/planner.h"
+#include "gpu/space/pages.h"
 #include "gpu/system.h"
 
 void gpu_open(Gpu *gpu, System *system, unsigned number)

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/lending.h"
-#include "core/probe.h"
+#include "core/measures/probe.h"
 #include "core/shares.h"
 #include "gpu/shards.h"
 #include "memory/cpu/cpus.h"

@@ -1,7 +1,7 @@
 // Running a window. Each part has an alarm, and is not visited in a window that ends before it.
 #include "gpu/shards.h"
 
-#include "core/probe.h"
+#include "core/measures/probe.h"
 #include "core/shares.h"
 
 SIMTLAB_NUMBER(

@@ -3,7 +3,7 @@
 #ifndef GPU_SHARDS_H
 #define GPU_SHARDS_H
 
-#include "gpu/dispatch.h"
+#include "gpu/dispatch/dispatch.h"
 #include "gpu/machine.h"
 #include "gpu/reviews.h"
 

@@ -5,7 +5,7 @@
 
 #include "gpu/auditor.h"
 #include "gpu/gpu.h"
-#include "gpu/regions.h"
+#include "gpu/space/regions.h"
 #include "gpu/windows.h"
 
 // Hears of each kernel as its last block ends. `error` is why it was cut short, or NULL.

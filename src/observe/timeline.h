@@ -2,7 +2,7 @@
 #ifndef OBSERVE_TIMELINE_H
 #define OBSERVE_TIMELINE_H
 
-#include "core/probe.h"
+#include "core/measures/probe.h"
 #include "gpu/system.h"
 #include "observe/output.h"
 

@@ -1,5 +1,5 @@
 // Two programs on one GPU, with their memory at the same addresses.
-#include "gpu/sharing.h"
+#include "gpu/dispatch/sharing.h"
 #include "preempt_rig.h"
 
 #define MACHINE "plain core.blocks=1 memory.partitions=2 clock.core=1000 launch.latency=0 "

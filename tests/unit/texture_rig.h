@@ -2,7 +2,7 @@
 #ifndef TESTS_TEXTURE_RIG_H
 #define TESTS_TEXTURE_RIG_H
 
-#include "exec/texture.h"
+#include "exec/texture/texture.h"
 #include "rig.h"
 
 // In bytes from %base. Each thread has a row of 16 words: 12 of input, and then 4 of output.

@@ -1,6 +1,6 @@
 // Arrays. Their values are kept in rows, whatever order the texture cache sees them in.
 #include "api/cuda/driver.h"
-#include "exec/texture.h"
+#include "exec/texture/texture.h"
 
 enum { ROW_ALIGNMENT = 32, LONGEST_SIDE = 1 << 17 };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "api/cuda/driver.h"
-#include "exec/texture.h"
+#include "exec/texture/texture.h"
 
 enum { PITCH_ALIGNMENT = 32 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "api/debug/session.h"
-#include "core/lsu.h"
+#include "core/lsu/lsu.h"
 #include "memory/pending.h"
 
 static const char *const BLOCKAGES[] = {

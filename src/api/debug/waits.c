@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "api/debug/session.h"
-#include "core/context.h"
-#include "core/lsu.h"
-#include "core/operands.h"
-#include "core/waits.h"
+#include "core/lsu/lsu.h"
+#include "core/measures/waits.h"
+#include "core/preemption/context.h"
+#include "core/seams/operands.h"
 
 static const Instruction *blocker_of(const WarpSlot *slot, SimtlabLanes lanes,
                                      const SimtlabInstruction *next)

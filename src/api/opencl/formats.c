@@ -1,6 +1,6 @@
 // Images' formats, and the objects through which kernels reach images.
 #include "api/opencl/platform.h"
-#include "exec/texture.h"
+#include "exec/texture/texture.h"
 
 typedef struct {
     cl_channel_type type;

@@ -75,7 +75,7 @@ static void take_hosts_chunk(Mirror *mirror, uint64_t offset, uint64_t size)
     visit_used_pages(mirrors->system, mirror->region, offset, size, take_hosts_page, mirror);
 }
 
-// Touches are found as in gpu/host_touches.c.
+// Touches are found as in gpu/space/host_touches.c.
 static void take_hosts_chunks(Mirror *mirror)
 {
     const Region *region = mirror->region;

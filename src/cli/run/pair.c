@@ -1,7 +1,7 @@
 #include "cli/run/pair.h"
 
 #include "cli/run/saved.h"
-#include "gpu/sharing.h"
+#include "gpu/dispatch/sharing.h"
 
 void check_pair(const Options *options, const Config *config)
 {

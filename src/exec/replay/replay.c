@@ -2,7 +2,7 @@
 // it runs that instruction when it gets there, and its guard fails at each one on the way.
 #include "exec/replay/replay.h"
 
-#include "exec/texture_texels.h"
+#include "exec/texture/texels.h"
 #include "simtlab/paths.h"
 
 // Lanes with the same next record.

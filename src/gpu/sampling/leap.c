@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "core/lending.h"
-#include "gpu/dispatch.h"
+#include "gpu/dispatch/dispatch.h"
 #include "gpu/system.h"
 #include "gpu/warming.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "gpu/dispatch.h"
+#include "gpu/dispatch/dispatch.h"
 #include "gpu/sampling/surveying.h"
 #include "gpu/system.h"
 #include "gpu/warming.h"

@@ -2,7 +2,7 @@
 #ifndef GPU_SAMPLING_SURVEYING_H
 #define GPU_SAMPLING_SURVEYING_H
 
-#include "gpu/dispatch.h"
+#include "gpu/dispatch/dispatch.h"
 #include "gpu/sampling/leap.h"
 #include "gpu/sampling/planner.h"
 #include "gpu/sampling/survey.h"
