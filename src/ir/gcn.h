@@ -155,6 +155,16 @@ static inline bool gcn_has(const GcnForm *form, unsigned traits)
     return form->row->traits & traits;
 }
 
+// In either instruction set.
+static inline bool reads_clock(const Instruction *instruction)
+{
+    const GcnForm *form = instruction->gcn;
+    if (form)
+        return form->row->family == GCN_SCALAR_ROW && form->row->operation == GCN_GET_TIME;
+    uint64_t special = instruction->sources[0].value;
+    return instruction->op == OP_SPECIAL && special >= SPECIAL_CLOCK && special <= SPECIAL_CLOCK_HI;
+}
+
 static inline bool gcn_is_vector_format(GcnFormat format)
 {
     return format >= GCN_VOP2 && format <= GCN_VOP3;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "gcn_rig.h"
+#include "preempt_rig.h"
 #include "random_settings.h"
 
 enum { GROUPS = 12, ITEMS = 256, OUT = 1 << 14, TOTAL = 1 << 15 }; // the last two in words
@@ -58,4 +59,46 @@ Test(gcn_policies, each_that_is_accepted_gives_the_right_result)
                 expect_right(setting, object);
         }
     }
+}
+
+// 2,000 rounds of three instructions, each of which takes at least four cycles.
+#define DAWDLE \
+    "s_movk_i32 s30, 2000; idle: s_sub_u32 s30, s30, 1; s_cmp_lg_u32 s30, 0; s_cbranch_scc1 idle"
+
+static Rig *interrupted(const char *body)
+{
+    Rig *rig = gcn_rig(GCN3, "core.count=1 core.blocks=1 launch.latency=0 preempt.policy=flush");
+    rig->words[1] = 40;
+    Bytes urgent = assemble_gcn(rig, "");
+    interrupt_with(rig, 12000,
+                   &(ModuleSource){.images = &urgent, .image_count = 1, .name = "urgent.o"}, "test",
+                   (Launch){.grid = {1, 1, 1}, .block = {64, 1, 1}, .priority = -1});
+    run_gcn(rig, 1, 64, TEXT("%s; s_waitcnt vmcnt(0);" DAWDLE, body));
+    EXPECT_EQ(in_all(rig, "preempt.flushed") + in_all(rig, "preempt.drained"), 1);
+    return rig;
+}
+
+Test(gcn_policies, a_group_that_overwrote_what_a_scalar_load_read_is_not_flushed)
+{
+    for (unsigned word = 1; word <= 2; word++) {
+        const Rig *rig = interrupted(
+            TEXT("s_load_dwordx2 s[20:21], s[8:9], 0; s_waitcnt lgkmcnt(0); v_mov_b32 v2, s21;"
+                 "v_add_u32 v2, vcc, 2, v2; buffer_store_dword v2, off, s[8:11], 0 offset:%u",
+                 4 * word));
+        EXPECT_EQ(rig->words[word], 42);
+        EXPECT_EQ(in_all(rig, "preempt.flushed"), word == 2);
+    }
+}
+
+#define STORE_THE_TIME                                             \
+    "s_memtime s[20:21]; s_waitcnt lgkmcnt(0); v_mov_b32 v2, s20;" \
+    "buffer_store_dword v2, off, s[8:11], 0"
+
+Test(gcn_policies, a_kernel_that_reads_the_time_is_neither_flushed_nor_sampled)
+{
+    EXPECT_EQ(in_all(interrupted(STORE_THE_TIME), "preempt.flushed"), 0);
+    Rig *rig = gcn_rig(GCN3, "sim.sample=true");
+    run_gcn(rig, 1, 64, STORE_THE_TIME);
+    cr_assert(rig->result.must_time);
+    expect_text(rig->result.must_time, "clock");
 }

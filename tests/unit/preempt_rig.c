@@ -1,5 +1,19 @@
 #include "preempt_rig.h"
 
+void interrupt_with(Rig *rig, uint64_t cycle, const ModuleSource *source, const char *kernel,
+                    Launch launch)
+{
+    uint64_t word = rig->address + sizeof(uint32_t) * URGENT_WORD;
+    launch.parameters = (const uint8_t *)&word;
+    DeviceModule *module = simtlab_module_load(rig->device, source, &rig->error);
+    bool is_ready = module && simtlab_module_kernel(module, kernel, &launch, &rig->error);
+    Work *work =
+        is_ready ? simtlab_launch_work(rig->device, &launch, FROM_STREAM, &rig->error) : NULL;
+    cr_assert(work, "%s", rig->error.message);
+    simtlab_work_after(work, work_until(rig->device->system, cycle));
+    simtlab_work_submit(work);
+}
+
 void interrupt_at(Rig *rig, uint64_t cycle, unsigned blocks, unsigned threads, int priority)
 {
     ModuleSource source = {
@@ -8,18 +22,8 @@ void interrupt_at(Rig *rig, uint64_t cycle, unsigned blocks, unsigned threads, i
                 ".visible .entry urgent(.param .u64 word) { .reg .b64 %d;"
                 "ld.param.u64 %d, [word]; red.global.add.u32 [%d], 1; ret; }",
     };
-    uint64_t word = rig->address + sizeof(uint32_t) * URGENT_WORD;
-    Launch launch = {.grid = {blocks, 1, 1},
-                     .block = {threads, 1, 1},
-                     .parameters = (const uint8_t *)&word,
-                     .priority = priority};
-    DeviceModule *module = simtlab_module_load(rig->device, &source, &rig->error);
-    bool is_ready = module && simtlab_module_kernel(module, "urgent", &launch, &rig->error);
-    Work *work =
-        is_ready ? simtlab_launch_work(rig->device, &launch, FROM_STREAM, &rig->error) : NULL;
-    cr_assert(work, "%s", rig->error.message);
-    simtlab_work_after(work, work_until(rig->device->system, cycle));
-    simtlab_work_submit(work);
+    Launch launch = {.grid = {blocks, 1, 1}, .block = {threads, 1, 1}, .priority = priority};
+    interrupt_with(rig, cycle, &source, "urgent", launch);
 }
 
 uint64_t in_all(const Rig *rig, const char *counter)

@@ -112,7 +112,7 @@ void lsu_replay(Lsu *lsu, const MemoryOp *op, unsigned times);
 // When the crossbar's port will have room, or NEVER if it has now.
 uint64_t lsu_port_drains(const Lsu *lsu);
 
-// lsu_plan.c: works out the head's transactions, and makes its passes through shared memory, which
+// plan.c: works out the head's transactions, and makes its passes through shared memory, which
 // never block.
 void lsu_plan(Lsu *lsu, MemoryOp *op);
 

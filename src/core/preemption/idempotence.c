@@ -4,10 +4,23 @@
 
 #include <string.h>
 
+#include "ir/gcn.h"
+
 static const ReadRange EVERYTHING = {0, UINT64_MAX};
+
+// GCN's scalar loads go by way of the constant cache, but may read any global memory.
+static bool is_scalar_load(const Instruction *instruction)
+{
+    return instruction->gcn && instruction->gcn->format == GCN_SMEM;
+}
 
 static ReadRange span_of(const Access *access)
 {
+    const Instruction *instruction = access->instruction;
+    if (is_scalar_load(instruction))
+        return (ReadRange){access->address[0],
+                           access->address[0] +
+                               (uint64_t)instruction->gcn->result.words * access->bytes};
     ReadRange span = {UINT64_MAX, 0};
     EACH_BIT (lane, access->global) {
         span.start = smaller(span.start, access->address[lane]);
@@ -58,10 +71,9 @@ static bool may_have_read(const Idempotence *state, ReadRange span)
 static bool is_unrepeatable(const Instruction *instruction)
 {
     uint64_t special = instruction->sources[0].value;
-    return instruction->op == OP_ACTIVEMASK ||
+    return instruction->op == OP_ACTIVEMASK || reads_clock(instruction) ||
            (instruction->op == OP_SPECIAL &&
-            (special == SPECIAL_WARPID || special == SPECIAL_SMID ||
-             (special >= SPECIAL_CLOCK && special <= SPECIAL_CLOCK_HI)));
+            (special == SPECIAL_WARPID || special == SPECIAL_SMID));
 }
 
 // After one of these, no global store can be repeated safely.
@@ -103,7 +115,7 @@ void idempotence_note(Idempotence *state, IdempotenceLimits limits, const Instru
         add_read(state, limits.ranges, EVERYTHING);
     else if (class != CLASS_LOAD && class != CLASS_STORE)
         state->is_lost = !stays_within_block(instruction);
-    else if (access->global && class == CLASS_LOAD)
+    else if (class == CLASS_LOAD && (access->global || is_scalar_load(instruction)))
         add_read(state, limits.ranges,
                  is_strong(instruction) || limits.has_aliases ? EVERYTHING : span_of(access));
     else if (access->global)

@@ -1,5 +1,6 @@
-// What a divergence model can ask of its scheduler's groups and warps.
+// What a divergence model, or a mechanism beside one, can ask of its scheduler's groups and warps.
 #include "core/pipeline.h"
+#include "simtlab/uniformity.h"
 
 static const WarpSlot *warp_of(const SimtlabGroups *groups, unsigned warp)
 {
@@ -59,4 +60,9 @@ bool simtlab_same_launch(const SimtlabGroups *groups, unsigned warp, unsigned ot
 bool simtlab_at_barrier(const SimtlabGroups *groups, unsigned warp)
 {
     return warp_of(groups, warp)->warp->at_barrier;
+}
+
+const unsigned *simtlab_block_extent(const SimtlabGroups *groups, unsigned warp)
+{
+    return warp_of(groups, warp)->warp->grid->launch.block;
 }

@@ -19,19 +19,19 @@ typedef struct {
 
 // texture.c. The host's copy of a level, which is whole; or NULL after a fault.
 const uint8_t *texture_level_bytes(const TextureUse *use, unsigned level);
-// texture_sample.c
+// sample.c
 bool texture_sample(const TextureUse *use, TexelList *texels);
-// texture_surface.c
+// surface.c
 bool surface_find(const TextureUse *use);
 
-// texture_level.c
+// level.c
 // A lane's direction or gradient: an operand for each coordinate, and then zeros.
 void texture_read_vector(const TextureUse *use, const Operand *operands, unsigned lane,
                          float vector[3]);
 // From zero to the last level.
 float texture_level_of_detail(const TextureUse *use, unsigned lane);
 
-// texture_format.c
+// format.c
 bool texture_reads_floats(const Texture *texture);
 // Reads a texel for every lane of a strip, as the words that a fetch returns.
 void texture_decode(const Texture *texture, const uint8_t *bytes, const uint64_t *offsets,

@@ -219,12 +219,12 @@ static void begin_leap(Survey *survey, uint64_t instructions)
 void survey_end_leap(Survey *survey)
 {
     survey->gap.leap = leap_end(survey->leap);
-    Stretch *passed = &survey->middle;
-    survey_read(survey, passed);
-    stretch_between(passed, &survey->sampled, passed);
-    survey->extra_cycles -= (double)passed->cycles;
+    Stretch passed;
+    survey_read(survey, &passed);
+    stretch_between(&passed, &survey->sampled, &passed);
+    survey->extra_cycles -= (double)passed.cycles;
     for (unsigned i = 0; i < registry()->counter_count; i++)
-        survey->extra_counts[i] -= (double)passed->counts[i];
+        survey->extra_counts[i] -= (double)passed.counts[i];
     survey_begin_phase(survey, SURVEY_SETTLING);
 }
 

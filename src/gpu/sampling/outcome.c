@@ -1,10 +1,8 @@
-// Adds up a survey: its launch's cycles, their margin of error, and its other counters.
+// Adds up a survey: its launch's cycles, and their margin of error.
 #include <math.h>
 #include <string.h>
 
-#include "gpu/dispatch/dispatch.h"
 #include "gpu/sampling/surveying.h"
-#include "gpu/system.h"
 #include "gpu/warming.h"
 
 SIMTLAB_COUNTER(untimed_cycles, "estimate.cycles", "core cycles",
@@ -26,7 +24,7 @@ static const double ROW_BIAS = 0.05;
 
 static double dram_load(const Survey *survey)
 {
-    const System *system = survey->kernel->gpu->system;
+    const System *system = system_of(survey);
     const Periods *periods = &system->clocks.periods;
     double width = (double)(simtlab_setting(system->config, "memory.partitions") *
                             simtlab_setting(system->config, "dram.width"));
@@ -92,8 +90,7 @@ static double estimate_from_examples(Survey *survey)
         survey->counts[i] = survey->start.counts[i];
     add_extrapolated(survey->extra_counts, &prediction.example->whole, survey->traits.instructions,
                      prediction.cycles);
-    dispatcher_note_untimed(machine_dispatcher(survey->kernel->gpu->machine),
-                            survey->kernel->run.grid);
+    dispatcher_note_untimed(dispatcher_of(survey), grid_of(survey));
     return prediction.cycles;
 }
 
@@ -104,9 +101,9 @@ static double mean_pace(const double paces[2])
 
 static double effect_of_staggering(const Survey *survey)
 {
-    double staggered = mean_pace(survey->paces[true]);
+    double staggered = mean_pace(survey->staggered_paces);
     return staggered > 0
-               ? survey->staggered_instructions * fabs(staggered - mean_pace(survey->paces[false]))
+               ? survey->staggered_instructions * fabs(staggered - mean_pace(survey->paces_in_step))
                : 0;
 }
 
@@ -139,7 +136,7 @@ static double overlap_lost(const Survey *survey, double cycles)
 uint64_t survey_conclude(Survey *survey, uint64_t end)
 {
     bool was_untimed = survey->state == SURVEY_UNTIMED;
-    uint64_t now = survey->kernel->gpu->system->now;
+    uint64_t now = system_of(survey)->now;
     if (survey->state == SURVEY_LEAPING || !survey->was_reserved)
         end = larger(end, now);
     end = larger(end, survey->kernel->start);
@@ -155,83 +152,8 @@ uint64_t survey_conclude(Survey *survey, uint64_t end)
     end = larger(estimate, now);
     survey->shared_margin += (double)(end - estimate);
     if (survey->is_reserved)
-        dispatcher_reserve(machine_dispatcher(survey->kernel->gpu->machine),
-                           survey->kernel->run.claim, true, now);
+        dispatcher_reserve(dispatcher_of(survey), survey->kernel->run.claim, true, now);
     return end;
-}
-
-// The machine has counted the slots of all the launch's cycles. Stalls share out those not used.
-static void fit_stalls(uint64_t *counts, const uint64_t *before, uint64_t unused)
-{
-    unsigned places[STALL_COUNT];
-    double sum = 0;
-    Stall largest = STALL_IDLE;
-    for (Stall stall = 0; stall < STALL_COUNT; stall++) {
-        char name[64];
-        snprintf(name, sizeof name, "stall.%s", STALL_NAMES[stall]);
-        unsigned place = places[stall] = counter_named(name)->index;
-        counts[place] -= before[place];
-        sum += (double)counts[place];
-    }
-    uint64_t left = unused;
-    for (Stall stall = 0; stall < STALL_COUNT; stall++) {
-        uint64_t *count = &counts[places[stall]];
-        *count = smaller((uint64_t)((double)*count * (double)unused / fmax(sum, 1)), left);
-        left -= *count;
-    }
-    for (Stall stall = 0; stall < STALL_COUNT; stall++)
-        largest = counts[places[stall]] > counts[places[largest]] ? stall : largest;
-    counts[places[largest]] += left;
-    for (Stall stall = 0; stall < STALL_COUNT; stall++)
-        counts[places[stall]] += before[places[stall]];
-}
-
-static void replace_counts(const Survey *survey)
-{
-    uint64_t *counts = survey->kernel->gpu->counts;
-    const uint64_t *before = survey->start.counts;
-    unsigned slots = counter_named("issue.slots")->index;
-    unsigned used = counter_named("issue.used")->index;
-    for (unsigned i = 0; i < registry()->counter_count; i++) {
-        unsigned at = registry()->counters[i]->index;
-        double own = (double)(survey->counts[at] - before[at]) + survey->extra_counts[at];
-        if (at != slots && (own != 0 || counts[at] != before[at]) &&
-            is_extrapolated(registry()->counters[i]))
-            counts[at] = before[at] + (uint64_t)llround(fmax(own, 0));
-    }
-    uint64_t all = counts[slots] - before[slots];
-    counts[used] = before[used] + smaller(counts[used] - before[used], all);
-    fit_stalls(counts, before, all - (counts[used] - before[used]));
-}
-
-static void shift(uint64_t *reading, const uint64_t *from, const uint64_t *to)
-{
-    for (unsigned i = 0; i < registry()->counter_count; i++)
-        reading[i] += to[i] - from[i];
-}
-
-// Other launches in flight count from readings of their own, which a fall would leave above the
-// GPU's. So they see nothing of the change.
-static void replace_counts_unseen(const Survey *survey)
-{
-    Gpu *gpu = survey->kernel->gpu;
-    uint64_t before[SIMTLAB_MAX_COUNTERS];
-    gpu_read_meter(gpu);
-    memcpy(before, gpu->counts, sizeof before);
-    replace_counts(survey);
-    gpu_read_meter(gpu);
-    for (const KernelWork *kernel = gpu->kernels; kernel; kernel = kernel->next) {
-        Survey *other = kernel->survey;
-        if (other == survey)
-            continue;
-        shift(kernel->counts_before, before, gpu->counts);
-        if (!other)
-            continue;
-        uint64_t *readings[] = {other->start.counts, other->mark.counts, other->middle.counts,
-                                other->sampled.counts, other->counts};
-        for (unsigned i = 0; i < COUNT_OF(readings); i++)
-            shift(readings[i], before, gpu->counts);
-    }
 }
 
 static void add_example(Survey *survey)
@@ -257,7 +179,7 @@ static void add_example(Survey *survey)
 static void abandon(Survey *survey)
 {
     const Stretch *sample = &survey->sample;
-    uint64_t cycles = survey->kernel->gpu->system->now - survey->kernel->start;
+    uint64_t cycles = system_of(survey)->now - survey->kernel->start;
     survey->shared_margin +=
         fmax((double)survey->untimed_instructions * cycles_per_instruction(sample),
              survey->was_reserved ? (double)cycles : 0);
@@ -274,7 +196,7 @@ void survey_count(Survey *survey, bool finished)
     } else {
         survey_release(survey);
         if (survey->was_reserved)
-            replace_counts_unseen(survey);
+            survey_replace_counts(survey);
     }
     survey->shared_margin += overlap_lost(survey, cycles);
     survey->margin += survey->shared_margin;
@@ -290,33 +212,6 @@ void survey_count(Survey *survey, bool finished)
     simtlab_count(gpu->counts, &untimed_instructions, survey->untimed_instructions);
 }
 
-// For structures of nothing but counts.
-static void scale_words(void *words, size_t bytes, double factor)
-{
-    for (uint64_t *word = words; word < (uint64_t *)words + bytes / sizeof *word; word++)
-        *word = (uint64_t)llround((double)*word * factor);
-}
-
-// Cores have counted what leaps did on them, and not the blocks that bypassed them.
-static void scale_loads(const KernelWork *kernel, PartLoad *loads, double factor)
-{
-    const Config *config = kernel->gpu->system->config;
-    uint64_t cores = simtlab_setting(config, "core.count");
-    PartLoad sum = {0};
-    for (unsigned i = 0; i < cores; i++) {
-        sum.work += loads[i].work;
-        sum.bulk += loads[i].bulk;
-    }
-    for (unsigned i = 0; i < cores; i++) {
-        scale_words(&loads[i].work, sizeof sum.work,
-                    (double)kernel->run.warp_instructions / (double)larger(sum.work, 1));
-        scale_words(&loads[i].bulk, sizeof sum.bulk,
-                    (double)kernel->run.blocks_ended / (double)larger(sum.bulk, 1));
-    }
-    scale_words(loads + cores, simtlab_setting(config, "memory.partitions") * sizeof *loads,
-                factor);
-}
-
 void survey_describe(const Survey *survey, KernelResult *result)
 {
     const KernelWork *kernel = survey->kernel;
@@ -328,9 +223,6 @@ void survey_describe(const Survey *survey, KernelResult *result)
     result->must_time = survey->must_time;
     uint64_t timed = kernel->run.warp_instructions - survey->untimed_instructions;
     result->is_inferred = survey->was_reserved && !timed;
-    if (!survey->untimed_instructions || !timed)
-        return;
-    double factor = (double)kernel->run.warp_instructions / (double)timed;
-    scale_words(kernel->run.profile, kernel->launch.program->code.count * sizeof(Profile), factor);
-    scale_loads(kernel, (PartLoad *)result->loads, factor);
+    if (survey->untimed_instructions && timed)
+        survey_scale_profile(survey, result, (double)kernel->run.warp_instructions / (double)timed);
 }

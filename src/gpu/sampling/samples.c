@@ -92,7 +92,7 @@ static void end_sample(Survey *survey)
         SECTOR_BYTES * (double)(count_in(&sample, "dram.reads") + count_in(&sample, "dram.writes"));
     // Only the samples nearest to the staggering are compared, since blocks may change along a
     // grid.
-    double *paces = survey->paces[survey->is_staggered];
+    double *paces = survey->is_staggered ? survey->staggered_paces : survey->paces_in_step;
     if (!survey->is_staggered || (paces[1] == 0 && clusters_left(survey))) {
         paces[1] = paces[0];
         paces[0] = cycles_per_instruction(&sample);

@@ -56,7 +56,8 @@ struct Survey {
     double scatter, dram_bytes, wave_instructions; // its; the first is between its halves
     Gap gap;
 
-    double paces[2][2]; // two samples' cycles for each instruction, before staggering and after
+    // Two samples' cycles for each instruction, before staggering and after.
+    double paces_in_step[2], staggered_paces[2];
     double staggered_instructions;
     double earliest_end, latest_end; // of the longest warps that bypassed the cores
     Gaps gaps;
@@ -125,6 +126,10 @@ void survey_go_on_bypassing(Survey *survey);
 void survey_end_leap(Survey *survey);
 void survey_go_on_leaping(Survey *survey);
 bool survey_begin_gap(Survey *survey);
+
+// counts.c. The second is for what was counted by instruction and by part.
+void survey_replace_counts(const Survey *survey);
+void survey_scale_profile(const Survey *survey, KernelResult *result, double factor);
 
 // outcome.c. `after` is the sample that follows the gap, or NULL if none will.
 void survey_close_gap(Survey *survey, const Stretch *after);

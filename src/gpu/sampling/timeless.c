@@ -1,10 +1,6 @@
 #include "gpu/sampling/timeless.h"
 
-static bool reads_clock(const Instruction *instruction)
-{
-    uint64_t special = instruction->sources[0].value;
-    return instruction->op == OP_SPECIAL && special >= SPECIAL_CLOCK && special <= SPECIAL_CLOCK_HI;
-}
+#include "ir/gcn.h"
 
 // An atomic that counts, as a work queue's does, makes progress whatever it finds.
 static bool may_test_a_flag(const Instruction *instruction)
