@@ -19,9 +19,27 @@ static const char KERNEL[] =
     "ds_read_b32 v5, v7; s_mov_b32 s22, 0x10000; s_mov_b32 s23, 0x20000; s_waitcnt lgkmcnt(0);"
     "buffer_store_dword v5, v2, s[8:11], s22 offen; buffer_atomic_add v5, off, s[8:11], s23";
 
-static void expect_right(const char *setting, Bytes object)
+static Bytes assemble_small(const char *body)
 {
-    Rig *rig = gcn_rig(GCN3, TEXT("memory.partitions=4 l2.size=256KiB %s", setting));
+    Rig *rig = gcn_rig(GCN3, "");
+    rig->tuning = "workitem_vgpr_count = 8\nwavefront_sgpr_count = 24";
+    return assemble_gcn(rig, body);
+}
+
+static Rig *small_machine(const char *setting)
+{
+    return gcn_rig(GCN3, TEXT("memory.partitions=4 l2.size=256KiB %s", setting));
+}
+
+static void interrupt(Rig *rig, uint64_t cycle, Bytes object)
+{
+    ModuleSource source = {.images = &object, .image_count = 1, .name = "urgent.o"};
+    interrupt_with(rig, cycle, &source, "test",
+                   (Launch){.grid = {1, 1, 1}, .block = {64, 1, 1}, .priority = -1});
+}
+
+static void expect_right(Rig *rig, const char *setting, Bytes object)
+{
     rig->dynamic_shared = 4 * ITEMS;
     for (unsigned i = 0; i < OUT; i++)
         rig->words[i] = i;
@@ -34,14 +52,11 @@ static void expect_right(const char *setting, Bytes object)
         total += sum;
     }
     cr_expect(rig->words[TOTAL] == total, "%s", setting);
-    simtlab_device_close(rig->device);
 }
 
 Test(gcn_policies, each_that_is_accepted_gives_the_right_result)
 {
-    Rig *rig = gcn_rig(GCN3, "");
-    rig->tuning = "workitem_vgpr_count = 8\nwavefront_sgpr_count = 24";
-    Bytes object = assemble_gcn(rig, KERNEL);
+    Bytes object = assemble_small(KERNEL);
     const Registry *all = registry();
     for (unsigned i = 0; i < all->parameter_count; i++) {
         const SimtlabParameter *parameter = all->parameters[i];
@@ -49,16 +64,42 @@ Test(gcn_policies, each_that_is_accepted_gives_the_right_result)
             continue;
         bool must_work = strcmp(parameter->key, "warp.scheduler") == 0 ||
                          strcmp(parameter->key, "l1.replacement") == 0;
-        Words words = parameter_choices(rig->arena, parameter);
+        Words words = parameter_choices(lasting_arena(), parameter);
         EACH (word, words) {
             const char *setting = TEXT("%s=%s", parameter->key, *word);
             const SimtlabMechanism *mechanism = find_mechanism(parameter->choices, *word);
             if (mechanism && *mechanism->summary &&
                 (must_work ||
-                 is_valid(TEXT("r9-nano core.count=4 memory.partitions=4 %s", setting))))
-                expect_right(setting, object);
+                 is_valid(TEXT("r9-nano core.count=4 memory.partitions=4 %s", setting)))) {
+                Rig *rig = small_machine(setting);
+                expect_right(rig, setting, object);
+                simtlab_device_close(rig->device);
+            }
         }
     }
+}
+
+Test(gcn_policies, preemption_changes_no_result)
+{
+    static const char *const POLICIES[] = {"switch", "flush", "chimera"};
+    Bytes object = assemble_small(KERNEL);
+    Bytes urgent = assemble_small("");
+    Seeds seeds = seeds_from("SIMTLAB_PREEMPTIONS", 18);
+    uint64_t switched = 0;
+    uint64_t flushed = 0;
+    for (uint64_t number = seeds.first; number < seeds.first + seeds.count; number++) {
+        uint64_t seed = number;
+        const char *setting = TEXT("core.count=2 core.blocks=2 launch.latency=0 preempt.policy=%s",
+                                   POLICIES[number % 3]);
+        Rig *rig = small_machine(setting);
+        for (uint64_t cycle = 0; cycle < 12000;)
+            interrupt(rig, cycle += next_random(&seed) % 6000, urgent);
+        expect_right(rig, TEXT("%s, trial %lu", setting, number), object);
+        switched += in_all(rig, "preempt.switched");
+        flushed += in_all(rig, "preempt.flushed");
+        simtlab_device_close(rig->device);
+    }
+    cr_expect(switched && flushed);
 }
 
 // 2,000 rounds of three instructions, each of which takes at least four cycles.
@@ -69,10 +110,7 @@ static Rig *interrupted(const char *body)
 {
     Rig *rig = gcn_rig(GCN3, "core.count=1 core.blocks=1 launch.latency=0 preempt.policy=flush");
     rig->words[1] = 40;
-    Bytes urgent = assemble_gcn(rig, "");
-    interrupt_with(rig, 12000,
-                   &(ModuleSource){.images = &urgent, .image_count = 1, .name = "urgent.o"}, "test",
-                   (Launch){.grid = {1, 1, 1}, .block = {64, 1, 1}, .priority = -1});
+    interrupt(rig, 12000, assemble_small(""));
     run_gcn(rig, 1, 64, TEXT("%s; s_waitcnt vmcnt(0);" DAWDLE, body));
     EXPECT_EQ(in_all(rig, "preempt.flushed") + in_all(rig, "preempt.drained"), 1);
     return rig;
