@@ -104,6 +104,22 @@ static inline void simtlab_sort_by_score(SimtlabScores *scores)
     }
 }
 
+// Stacks them, and bars loads from those that this pushes above the cutoff. Returns how many it
+// leaves free.
+static inline unsigned simtlab_bar_above_cutoff(SimtlabScores *scores)
+{
+    simtlab_sort_by_score(scores);
+    uint64_t height = 0;
+    unsigned admitted = 0;
+    for (unsigned i = 0; i < scores->running; i++) {
+        bool fits = height < simtlab_cutoff(scores);
+        simtlab_bar(scores->core, scores->stack[i], fits ? 0 : SIMTLAB_LOADS);
+        height += simtlab_score(scores, scores->stack[i]);
+        admitted += fits;
+    }
+    return admitted;
+}
+
 // For the mechanism's warp_changed hook.
 static inline void simtlab_track_warp(SimtlabScores *scores, unsigned warp, SimtlabWarpState before)
 {

@@ -55,8 +55,7 @@ enum { SIMTLAB_BARRIERS = 6, SIMTLAB_LONGEST_STALL = 15 };
 
 // What the compiler tells a core that has no scoreboard. A set of barriers has a bit for each.
 typedef struct {
-    uint8_t
-        stall;    // cycles until its warp's next instruction may issue; none, to issue both at once
+    uint8_t stall; // cycles until its warp's next instruction; none, to issue both at once
     bool yields;  // its warp sits out the next cycle
     uint8_t wait; // the barriers that must be down before it issues
     // The barrier that it raises, if any: until its results are written, and its sources read.
@@ -130,6 +129,16 @@ static inline uint64_t simtlab_bit(unsigned position)
 static inline unsigned simtlab_count_bits(uint64_t bits)
 {
     return (unsigned)__builtin_popcountll(bits);
+}
+
+static inline unsigned simtlab_fewer(unsigned a, unsigned b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t simtlab_later(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
 }
 
 // The first set bit at or after `start`, wrapping round. `bits` is not zero.

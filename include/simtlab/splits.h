@@ -115,6 +115,14 @@ static inline bool simtlab_merge_twin(SimtlabSplits *splits, unsigned warp, unsi
     return true;
 }
 
+// The same for the split whose group is in this slot.
+static inline bool simtlab_merge_in_slot(SimtlabSplits *splits, unsigned slot)
+{
+    unsigned warp = splits->groups->warp[slot];
+    const SimtlabStack *stack = &splits->stacks[warp];
+    return stack->depth > 1 && simtlab_merge_twin(splits, warp, simtlab_entry_in_slot(stack, slot));
+}
+
 // The same for every split that is not on offer. Returns how many went.
 static inline unsigned simtlab_merge_twins(SimtlabSplits *splits, unsigned warp)
 {

@@ -29,6 +29,11 @@ static inline SimtlabTags simtlab_tags(SimtlabArena *arena, uint64_t entries, ui
                          simtlab_allocate(arena, entries, sizeof(SimtlabTag))};
 }
 
+static inline void simtlab_clear_tags(SimtlabTags *tags)
+{
+    memset(tags->all, 0, (size_t)tags->sets * tags->ways * sizeof *tags->all);
+}
+
 // Consecutive keys spread evenly, and so do strides.
 static inline SimtlabTag *simtlab_tag_set(const SimtlabTags *tags, uint64_t key)
 {

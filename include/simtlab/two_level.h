@@ -3,7 +3,7 @@
 #ifndef SIMTLAB_TWO_LEVEL_H
 #define SIMTLAB_TWO_LEVEL_H
 
-#include "simtlab/divergence.h"
+#include "simtlab/mechanism.h"
 
 typedef struct {
     const SimtlabGroups *groups;
@@ -11,6 +11,15 @@ typedef struct {
     unsigned count, first;                  // fetch groups, and the one with the highest priority
     uint8_t next_slot[SIMTLAB_MAX_SLOTS];   // in each
 } SimtlabTwoLevel;
+
+// With enough fetch groups for `each` warps in one. The caller deals the warps out.
+static inline SimtlabTwoLevel *simtlab_two_level(const SimtlabSite *site, unsigned each)
+{
+    SimtlabTwoLevel *levels = simtlab_allocate(site->arena, 1, sizeof *levels);
+    levels->groups = site->groups;
+    levels->count = (site->warps + each - 1) / each;
+    return levels;
+}
 
 // The fetch group of highest priority that has any of these slots. There is at least one.
 static inline unsigned simtlab_best_fetch_group(const SimtlabTwoLevel *levels, SimtlabSlots slots,
@@ -47,6 +56,13 @@ static inline unsigned simtlab_two_level_pick(SimtlabTwoLevel *levels, SimtlabSl
     unsigned slot = simtlab_first_from(members, levels->next_slot[group]);
     levels->next_slot[group] = (uint8_t)(slot + 1);
     return slot;
+}
+
+// The `pick` hook of one whose priority passes on whenever a fetch group stalls.
+static inline unsigned simtlab_rotating_pick(void *levels, SimtlabSlots ready)
+{
+    simtlab_switch_if_stalled(levels);
+    return simtlab_two_level_pick(levels, ready);
 }
 
 #endif

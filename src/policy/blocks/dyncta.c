@@ -6,7 +6,7 @@
 // Departures: the two counts are estimated from a sample every few cycles. A paused block does not
 // issue at all, where the paper gives it the lowest priority. A grid that fits on the GPU at once
 // is dispatched whole, and only pausing acts on it.
-#include "simtlab/mechanism.h"
+#include "simtlab/block_limits.h"
 
 SIMTLAB_NUMBER(period, "dyncta.period", "2048", 1, 1 << 24, "core cycles", "Between decisions");
 SIMTLAB_NUMBER(sample, "dyncta.sample", "16", 1, 1 << 24, "core cycles",
@@ -33,16 +33,12 @@ static const char *settings_agree(const SimtlabConfig *config)
 }
 SIMTLAB_RULE(settings_agree);
 
-#define UNDECIDED UINT32_MAX
-
 typedef struct {
     SimtlabCore *core;
     uint64_t *counts;
     uint64_t period, sample, idle_threshold, memory_low, memory_high;
-    uint64_t launch;
     uint64_t elapsed, idle, on_memory; // cycles of this period
-    unsigned blocks;                   // that may run
-    unsigned most;                     // that it has held at once in this kernel
+    SimtlabBlockLimit limit;
 } Monitor;
 
 static void *create_monitor(const SimtlabSite *site)
@@ -56,28 +52,23 @@ static void *create_monitor(const SimtlabSite *site)
         .idle_threshold = simtlab_number(site->config, &idle_threshold),
         .memory_low = simtlab_number(site->config, &memory_low),
         .memory_high = simtlab_number(site->config, &memory_high),
+        .limit.core = site->core,
     };
     return monitor;
 }
 
-static unsigned least(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
-
 static void decide(Monitor *monitor)
 {
-    unsigned blocks = least(monitor->blocks, monitor->most);
+    SimtlabBlockLimit *limit = &monitor->limit;
     simtlab_count(monitor->counts, &periods, 1);
-    simtlab_count(monitor->counts, &running, least(blocks, simtlab_resident_blocks(monitor->core)));
+    simtlab_count(monitor->counts, &running, simtlab_unpaused_blocks(limit));
     if (monitor->idle >= monitor->idle_threshold || monitor->on_memory < monitor->memory_low)
-        monitor->blocks = blocks + 1;
+        simtlab_limit_blocks(limit, simtlab_blocks_reached(limit) + 1);
     else if (monitor->on_memory >= monitor->memory_high)
-        monitor->blocks = blocks > 1 ? blocks - 1 : 1;
+        simtlab_limit_blocks(limit, simtlab_blocks_reached(limit) - 1);
     else
         return;
-    simtlab_run_oldest_blocks(monitor->core, monitor->blocks);
-    simtlab_tell_dispatcher(monitor->core, monitor->blocks);
+    simtlab_tell_dispatcher(monitor->core, limit->blocks);
 }
 
 static void take_sample(void *self)
@@ -85,8 +76,11 @@ static void take_sample(void *self)
     Monitor *monitor = self;
     SimtlabActivity warps = simtlab_activity(monitor->core);
     unsigned on_memory = warps.on_memory + (warps.lsu_blocked ? warps.ready_for_memory : 0);
-    if (warps.ready + warps.on_memory + warps.otherwise == on_memory)
-        *(on_memory ? &monitor->on_memory : &monitor->idle) += monitor->sample;
+    unsigned active = warps.ready + warps.on_memory + warps.otherwise;
+    if (active == 0)
+        monitor->idle += monitor->sample;
+    else if (active == on_memory)
+        monitor->on_memory += monitor->sample;
     monitor->elapsed += monitor->sample;
     if (monitor->elapsed == monitor->period) {
         decide(monitor);
@@ -98,61 +92,34 @@ static void take_sample(void *self)
 static void warp_changed(void *self, unsigned warp, SimtlabWarpState before)
 {
     Monitor *monitor = self;
-    if (!simtlab_block_came_or_went(monitor->core, warp, before))
+    if (!simtlab_track_blocks(&monitor->limit, warp, before))
         return;
-    if (monitor->launch != simtlab_latest_launch(monitor->core)) {
-        monitor->launch = simtlab_latest_launch(monitor->core);
-        monitor->elapsed = monitor->idle = monitor->on_memory = 0;
-        monitor->blocks = UNDECIDED;
-        simtlab_wake_at(monitor->core, *monitor->core->now + monitor->sample);
-        monitor->most = 0;
-    }
-    if (monitor->most < simtlab_resident_blocks(monitor->core))
-        monitor->most = simtlab_resident_blocks(monitor->core);
-    simtlab_run_oldest_blocks(monitor->core, monitor->blocks);
+    monitor->elapsed = monitor->idle = monitor->on_memory = 0;
+    simtlab_wake_at(monitor->core, *monitor->core->now + monitor->sample);
 }
-
-typedef struct {
-    unsigned cores, turn;
-    unsigned wanted[]; // by each
-} Limits;
 
 static void *create(const SimtlabSite *site)
 {
-    Limits *limits =
-        simtlab_allocate(site->arena, 1, sizeof *limits + site->cores * sizeof(unsigned));
-    limits->cores = site->cores;
+    SimtlabCoreLimits *limits = simtlab_allocate(site->arena, 1, sizeof *limits);
+    *limits = simtlab_core_limits(site);
     return limits;
-}
-
-static unsigned pick(void *self, const unsigned *room)
-{
-    Limits *limits = self;
-    return simtlab_next_with_room(room, limits->cores, &limits->turn);
-}
-
-static void begin(void *self)
-{
-    Limits *limits = self;
-    for (unsigned core = 0; core < limits->cores; core++)
-        limits->wanted[core] = UNDECIDED;
 }
 
 static void hear(void *self, unsigned core, uint64_t word, uint64_t cycle)
 {
     (void)cycle;
-    ((Limits *)self)->wanted[core] = (unsigned)word;
+    ((SimtlabCoreLimits *)self)->wanted[core] = (unsigned)word;
 }
 
 static unsigned limit(void *self, unsigned core, unsigned most)
 {
-    const Limits *limits = self;
-    return limits->wanted[core] == UNDECIDED ? most / 2 : limits->wanted[core];
+    const SimtlabCoreLimits *limits = self;
+    return limits->wanted[core] == SIMTLAB_UNDECIDED ? most / 2 : limits->wanted[core];
 }
 
 SIMTLAB_MECHANISM(dyncta, .seam = "block.scheduler", .name = "dyncta",
                   .summary = "Fewer blocks on a core that waits for memory, more on an idle one",
-                  .create = create, .blocks = {pick, begin, hear, .limit = limit},
+                  .create = create, .blocks = {simtlab_pick_in_turn, simtlab_forget_limits, hear, .limit = limit},
                   .core = {.create = create_monitor,
                            .timer = take_sample,
                            .warp_changed = warp_changed});

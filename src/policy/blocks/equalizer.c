@@ -6,7 +6,7 @@
 // Departures: a warp that is ready for a load/store unit that is busy but not blocked counts as
 // held up by the core, whose clock that unit has. A change of clock takes only dispatch.latency. On
 // gtx480 a cycle is a shader clock, so an epoch is half as long as the paper's.
-#include "simtlab/mechanism.h"
+#include "simtlab/block_limits.h"
 
 SIMTLAB_CHOICE(mode, "equalizer.mode", "performance", "performance|energy",
                "Whether to speed up the bottleneck's clock, or slow down the other");
@@ -36,8 +36,6 @@ SIMTLAB_RULE(samples_fill_an_epoch);
 // A word to the dispatcher is a core's number of blocks, times VOTES, plus its vote.
 typedef enum { NEITHER, COMPUTE, MEMORY, VOTES } Vote;
 
-#define UNLIMITED UINT32_MAX
-
 // Warps, summed over an epoch's samples.
 typedef struct {
     uint64_t samples, active, waiting, excess_alu, excess_memory;
@@ -47,11 +45,11 @@ typedef struct {
     SimtlabCore *core;
     uint64_t *counts;
     uint64_t epoch, sample, saturation, agreement;
-    uint64_t launch, block_warps;
+    uint64_t block_warps;
     Tally tally;
     int trend; // in the number of blocks, for the last `streak` epochs
     unsigned streak;
-    unsigned blocks, most; // that may run; and that it has held at once in this kernel
+    SimtlabBlockLimit limit;
 } Monitor;
 
 static void *create_monitor(const SimtlabSite *site)
@@ -64,6 +62,7 @@ static void *create_monitor(const SimtlabSite *site)
         .sample = simtlab_number(site->config, &sample),
         .saturation = simtlab_number(site->config, &saturation),
         .agreement = simtlab_number(site->config, &agreement),
+        .limit.core = site->core,
     };
     simtlab_wake_at(monitor->core, monitor->sample);
     return monitor;
@@ -93,30 +92,25 @@ static Decision diagnose(const Monitor *monitor)
     return (Decision){warps->active ? NEITHER : COMPUTE, 0};
 }
 
-static unsigned least(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
-}
-
 static void end_epoch(Monitor *monitor)
 {
     static const SimtlabCounter *const COUNTERS[VOTES] = {&for_neither, &for_compute, &for_memory};
-    unsigned blocks = least(monitor->blocks, monitor->most);
+    SimtlabBlockLimit *limit = &monitor->limit;
     Decision decision = diagnose(monitor);
     simtlab_count(monitor->counts, COUNTERS[decision.vote], 1);
-    simtlab_count(monitor->counts, &running, least(blocks, simtlab_resident_blocks(monitor->core)));
+    simtlab_count(monitor->counts, &running, simtlab_unpaused_blocks(limit));
 
     monitor->streak = decision.trend == monitor->trend ? monitor->streak + 1 : 1;
     monitor->trend = decision.trend;
     if (decision.trend && monitor->streak == monitor->agreement) {
+        unsigned reached = simtlab_blocks_reached(limit);
         if (decision.trend < 0)
-            monitor->blocks = blocks > 1 ? blocks - 1 : 1;
-        else if (monitor->blocks == blocks)
-            monitor->blocks++;
+            simtlab_limit_blocks(limit, reached - 1);
+        else if (limit->blocks == reached)
+            simtlab_limit_blocks(limit, reached + 1);
         monitor->streak = 0;
-        simtlab_run_oldest_blocks(monitor->core, monitor->blocks);
     }
-    simtlab_tell_dispatcher(monitor->core, (uint64_t)monitor->blocks * VOTES + decision.vote);
+    simtlab_tell_dispatcher(monitor->core, (uint64_t)limit->blocks * VOTES + decision.vote);
     monitor->tally = (Tally){0};
 }
 
@@ -144,33 +138,24 @@ static void take_sample(void *self)
 static void warp_changed(void *self, unsigned warp, SimtlabWarpState before)
 {
     Monitor *monitor = self;
-    if (!simtlab_block_came_or_went(monitor->core, warp, before))
+    if (!simtlab_track_blocks(&monitor->limit, warp, before))
         return;
-    if (monitor->launch != simtlab_latest_launch(monitor->core)) {
-        monitor->launch = simtlab_latest_launch(monitor->core);
-        monitor->block_warps = monitor->core->warps[warp].block_warps;
-        monitor->tally = (Tally){0};
-        monitor->streak = 0;
-        monitor->blocks = UNLIMITED;
-        monitor->most = 0;
-    }
-    if (monitor->most < simtlab_resident_blocks(monitor->core))
-        monitor->most = simtlab_resident_blocks(monitor->core);
-    simtlab_run_oldest_blocks(monitor->core, monitor->blocks);
+    monitor->block_warps = monitor->core->warps[warp].block_warps;
+    monitor->tally = (Tally){0};
+    monitor->streak = 0;
 }
 
 typedef struct {
+    SimtlabCoreLimits limits;
     SimtlabSpeeds goals[VOTES];
     uint64_t cycle; // of the latest votes
-    unsigned cores, turn, votes[VOTES];
-    unsigned wanted[]; // blocks, by core
+    unsigned votes[VOTES];
 } Manager;
 
 static void *create(const SimtlabSite *site)
 {
-    Manager *manager =
-        simtlab_allocate(site->arena, 1, sizeof *manager + site->cores * sizeof(unsigned));
-    manager->cores = site->cores;
+    Manager *manager = simtlab_allocate(site->arena, 1, sizeof *manager);
+    manager->limits = simtlab_core_limits(site);
     unsigned low = 100 - (unsigned)simtlab_number(site->config, &step);
     unsigned high = 100 + (unsigned)simtlab_number(site->config, &step);
     bool saves_energy = simtlab_number(site->config, &mode);
@@ -180,19 +165,6 @@ static void *create(const SimtlabSite *site)
     return manager;
 }
 
-static unsigned pick(void *self, const unsigned *room)
-{
-    Manager *manager = self;
-    return simtlab_next_with_room(room, manager->cores, &manager->turn);
-}
-
-static void begin(void *self)
-{
-    Manager *manager = self;
-    for (unsigned core = 0; core < manager->cores; core++)
-        manager->wanted[core] = UNLIMITED;
-}
-
 // A core with no work says nothing, which counts for COMPUTE, so that the others finish sooner.
 static void hear(void *self, unsigned core, uint64_t word, uint64_t cycle)
 {
@@ -200,31 +172,31 @@ static void hear(void *self, unsigned core, uint64_t word, uint64_t cycle)
     if (cycle != manager->cycle) {
         manager->cycle = cycle;
         manager->votes[NEITHER] = manager->votes[MEMORY] = 0;
-        manager->votes[COMPUTE] = manager->cores;
+        manager->votes[COMPUTE] = manager->limits.cores;
     }
     manager->votes[COMPUTE]--;
     manager->votes[word % VOTES]++;
-    manager->wanted[core] = (unsigned)(word / VOTES);
+    manager->limits.wanted[core] = (unsigned)(word / VOTES);
 }
 
 static unsigned limit(void *self, unsigned core, unsigned most)
 {
     (void)most;
-    return ((Manager *)self)->wanted[core];
+    return ((Manager *)self)->limits.wanted[core];
 }
 
 static SimtlabSpeeds speeds(void *self)
 {
     const Manager *manager = self;
     for (Vote vote = NEITHER; vote < VOTES; vote++)
-        if (2 * manager->votes[vote] > manager->cores)
+        if (2 * manager->votes[vote] > manager->limits.cores)
             return manager->goals[vote];
     return manager->goals[NEITHER];
 }
 
 SIMTLAB_MECHANISM(equalizer, .seam = "block.scheduler", .name = "equalizer",
                   .summary = "Tune the number of blocks and both clocks to the bottleneck",
-                  .create = create, .blocks = {pick, begin, hear, limit, .speeds = speeds},
+                  .create = create, .blocks = {simtlab_pick_in_turn, simtlab_forget_limits, hear, limit, .speeds = speeds},
                   .core = {.create = create_monitor,
                            .timer = take_sample,
                            .warp_changed = warp_changed});

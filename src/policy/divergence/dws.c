@@ -146,10 +146,7 @@ static void advance(void *self, const SimtlabStep *step)
 static void issued(void *self, unsigned slot)
 {
     Model *model = self;
-    unsigned warp = model->splits.groups->warp[slot];
-    SimtlabStack *stack = &model->splits.stacks[warp];
-    if (stack->depth > 1 &&
-        simtlab_merge_twin(&model->splits, warp, simtlab_entry_in_slot(stack, slot)))
+    if (simtlab_merge_in_slot(&model->splits, slot))
         simtlab_count(model->splits.counts, &pc_merges, 1);
 }
 

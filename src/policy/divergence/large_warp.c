@@ -16,8 +16,7 @@ SIMTLAB_COUNTER(waits, "large_warp.wait_cycles", "core cycles",
 
 typedef struct {
     SimtlabWideStack wide;
-    SimtlabSlots
-        issuing; // the slots of a large warp that is part of the way through an instruction
+    SimtlabSlots issuing; // those of a large warp that is in the middle of an instruction
 } Model;
 
 static void *create(const SimtlabSite *site)

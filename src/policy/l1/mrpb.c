@@ -41,7 +41,7 @@ SIMTLAB_RULE(is_the_only_buffer);
 // Only a cache with l1.allocate=miss reserves ways.
 static bool has_associativity_stall(const SimtlabCore *core, const SimtlabLoad *load)
 {
-    return load->way < 0 && (unsigned)__builtin_popcountll(load->reserved_ways) == core->l1_ways;
+    return load->way < 0 && simtlab_count_bits(load->reserved_ways) == core->l1_ways;
 }
 
 static void *just_the_core(const SimtlabSite *site)

@@ -174,21 +174,11 @@ static void end_period(Pcal *pcal)
     deal(pcal);
 }
 
-// As CCWS does, bars loads from the warps that the scores push above the cutoff. Any warp's place
-// that is not barred counts towards W.
+// W is the mean number of warps that CCWS leaves free. If that is all of them, it sets no limit.
 static void restack(Pcal *pcal)
 {
-    SimtlabScores *scores = &pcal->scores;
-    simtlab_sort_by_score(scores);
-    uint64_t height = 0;
-    unsigned admitted = 0;
-    for (unsigned i = 0; i < scores->running; i++) {
-        bool fits = height < simtlab_cutoff(scores);
-        simtlab_bar(pcal->core, scores->stack[i], fits ? 0 : SIMTLAB_LOADS);
-        height += simtlab_score(scores, scores->stack[i]);
-        admitted += fits;
-    }
-    pcal->admitted += admitted == scores->running ? pcal->core->warp_count : admitted;
+    unsigned admitted = simtlab_bar_above_cutoff(&pcal->scores);
+    pcal->admitted += admitted == pcal->scores.running ? pcal->core->warp_count : admitted;
     pcal->stacks++;
 }
 

@@ -60,7 +60,7 @@ typedef struct {
     uint64_t *reuses, samples; // the first for each distance less one
     uint64_t loads, bypasses;  // in this period
     SimtlabRoundTrip trip;
-    unsigned limit, running;
+    unsigned limit; // on the warps that run
 } Protector;
 
 static void *create(const SimtlabSite *site)
@@ -118,7 +118,7 @@ static SimtlabRoute route(void *self, const SimtlabLoad *load)
     if (load->way >= 0 || load->lookup == SIMTLAB_L1_MERGE || find_expected(set, load->line))
         return SIMTLAB_USE_L1;
     uint64_t ways = load->empty_ways | unprotected(self, load->set, ~load->reserved_ways);
-    return (unsigned)__builtin_popcountll(ways) > set->expected_count ? SIMTLAB_USE_L1
+    return simtlab_count_bits(ways) > set->expected_count ? SIMTLAB_USE_L1
                                                                       : SIMTLAB_BYPASS;
 }
 
@@ -171,21 +171,20 @@ static void choose_distance(Protector *protector)
 
 static void apply_limit(void *self)
 {
-    Protector *protector = self;
-    SimtlabCore *core = protector->core;
-    protector->running = 0;
-    for (unsigned i = 0; i < core->resident; i++)
-        if (core->warps[core->by_age[i]].state == SIMTLAB_WARP_RUNNING)
-            simtlab_bar(core, core->by_age[i],
-                        protector->running++ < protector->limit ? 0 : SIMTLAB_EVERYTHING);
+    const Protector *protector = self;
+    simtlab_run_oldest_warps(protector->core, protector->limit);
 }
 
 // Reuse distances grow with the warps that run, and those no longer than the ways all hit.
 static unsigned predicted_limit(const Protector *protector)
 {
-    unsigned ways = protector->core->l1_ways;
+    const SimtlabCore *core = protector->core;
+    unsigned running = 0;
+    for (unsigned i = 0; i < core->resident; i++)
+        running += core->warps[core->by_age[i]].state == SIMTLAB_WARP_RUNNING;
+    unsigned ways = core->l1_ways;
     unsigned distance = protector->distance > ways ? protector->distance : ways;
-    return (protector->running * ways + distance - 1) / distance;
+    return (running * ways + distance - 1) / distance;
 }
 
 static void choose_limit(Protector *protector)

@@ -235,12 +235,12 @@ static uint64_t evictable_for(void *self, unsigned set, unsigned newcomer)
     if (!slice->monitors[newcomer].share)
         return UINT64_MAX;
     uint64_t own = lines_of(slice, set, newcomer);
-    if ((unsigned)__builtin_popcountll(own) >= slice->monitors[newcomer].share)
+    if (simtlab_count_bits(own) >= slice->monitors[newcomer].share)
         return own;
     uint64_t surplus = 0;
     for (unsigned agent = 0; agent < slice->agents; agent++) {
         uint64_t lines = lines_of(slice, set, agent);
-        if ((unsigned)__builtin_popcountll(lines) > slice->monitors[agent].share)
+        if (simtlab_count_bits(lines) > slice->monitors[agent].share)
             surplus |= lines;
     }
     return surplus;

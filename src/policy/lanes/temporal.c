@@ -54,27 +54,22 @@ static unsigned cycles_for(const Pipelines *unit, SimtlabLanes lanes)
     return cycles;
 }
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static unsigned occupy(void *self, const SimtlabLaneWork *work)
 {
     Pipelines *unit = self;
     uint64_t *free = &unit->free[work->warp % unit->count];
     uint64_t pass = work->scalar ? 1 : cycles_for(unit, work->lanes);
     uint64_t whole_pass = (unit->warp_width + unit->width - 1) / unit->width;
-    uint64_t start = later(*free, work->now);
+    uint64_t start = simtlab_later(*free, work->now);
     *free = start + work->passes * pass;
 
     simtlab_count(unit->counts, &busy, work->passes * pass * unit->width);
     simtlab_count(unit->counts, &skipped, work->passes * (whole_pass - pass) * unit->width);
-    uint64_t was_open_until = later(unit->all_free, start);
-    unit->all_free = later(unit->all_free, *free);
+    uint64_t was_open_until = simtlab_later(unit->all_free, start);
+    unit->all_free = simtlab_later(unit->all_free, *free);
     simtlab_count(unit->counts, &opened,
                   (unit->all_free - was_open_until) * unit->count * unit->width);
-    return (unsigned)(later(*free, *free - pass + work->latency) - work->now);
+    return (unsigned)(simtlab_later(*free, *free - pass + work->latency) - work->now);
 }
 
 SIMTLAB_MECHANISM(temporal, .seam = "core.lanes", .name = "temporal",

@@ -4,6 +4,7 @@
 // Departures: a prefetch that finds no table entry, way or credit is dropped, and tried again at
 // its macro-block's next miss. One that goes has the same priority as a load.
 #include "simtlab/mechanism.h"
+#include "simtlab/tags.h"
 
 SIMTLAB_NUMBER(entries, "spatial.entries", "64", 1, 1024, "macro-blocks",
                "In a core's fully associative table");
@@ -21,47 +22,24 @@ static const char *leaves_something(const SimtlabConfig *config)
 SIMTLAB_RULE(leaves_something);
 
 typedef struct {
-    uint64_t number;
-    uint64_t missed, prefetched; // a bit for each line
-} MacroBlock;
-
-typedef struct {
     SimtlabCore *core;
     uint64_t *counts;
-    unsigned entries, lines, threshold;
-    unsigned used;
-    MacroBlock table[]; // the latest to miss is first
+    unsigned lines, threshold;
+    SimtlabTags table; // of macro-blocks; a tag's bits are the lines missed or prefetched
 } Detector;
 
 static void *create(const SimtlabSite *site)
 {
-    size_t count = simtlab_number(site->config, &entries);
-    Detector *detector =
-        simtlab_allocate(site->arena, 1, sizeof *detector + count * sizeof(MacroBlock));
-    detector->core = site->core;
-    detector->counts = site->counts;
-    detector->entries = (unsigned)count;
-    detector->lines = (unsigned)simtlab_number(site->config, &lines);
-    detector->threshold = (unsigned)simtlab_number(site->config, &threshold);
+    uint64_t count = simtlab_number(site->config, &entries);
+    Detector *detector = simtlab_allocate(site->arena, 1, sizeof *detector);
+    *detector = (Detector){
+        .core = site->core,
+        .counts = site->counts,
+        .lines = (unsigned)simtlab_number(site->config, &lines),
+        .threshold = (unsigned)simtlab_number(site->config, &threshold),
+        .table = simtlab_tags(site->arena, count, count),
+    };
     return detector;
-}
-
-// Brings its entry to the front. A new one pushes the least recently used out of a full table.
-static MacroBlock *entry_for(Detector *detector, uint64_t number)
-{
-    MacroBlock *table = detector->table;
-    unsigned at = 0;
-    while (at < detector->used && table[at].number != number)
-        at++;
-    MacroBlock entry = at < detector->used ? table[at] : (MacroBlock){.number = number};
-    if (at == detector->entries)
-        at--;
-    else if (at == detector->used)
-        detector->used++;
-    for (; at > 0; at--)
-        table[at] = table[at - 1];
-    table[0] = entry;
-    return table;
 }
 
 static void loaded(void *self, const SimtlabLoad *load)
@@ -69,14 +47,14 @@ static void loaded(void *self, const SimtlabLoad *load)
     Detector *detector = self;
     if (load->lookup != SIMTLAB_L1_MISS)
         return;
-    MacroBlock *block = entry_for(detector, load->line / detector->lines);
-    block->missed |= simtlab_bit((unsigned)(load->line % detector->lines));
-    if ((unsigned)__builtin_popcountll(block->missed) < detector->threshold)
+    SimtlabTag *block = simtlab_tag_use(&detector->table, load->line / detector->lines);
+    block->bits |= simtlab_bit((unsigned)(load->line % detector->lines));
+    if (simtlab_count_bits(block->bits) < detector->threshold)
         return;
     for (unsigned i = 0; i < detector->lines; i++)
-        if (!((block->missed | block->prefetched) & simtlab_bit(i)) &&
-            simtlab_prefetch(detector->core, block->number * detector->lines + i)) {
-            block->prefetched |= simtlab_bit(i);
+        if (!(block->bits & simtlab_bit(i)) &&
+            simtlab_prefetch(detector->core, block->key * detector->lines + i)) {
+            block->bits |= simtlab_bit(i);
             simtlab_count(detector->counts, &sent, 1);
         }
 }
@@ -87,7 +65,7 @@ static void warp_changed(void *self, unsigned warp, SimtlabWarpState before)
     (void)warp, (void)before;
     Detector *detector = self;
     if (detector->core->resident == 0)
-        detector->used = 0;
+        simtlab_clear_tags(&detector->table);
 }
 
 SIMTLAB_MECHANISM(spatial, .seam = "l1.prefetch", .name = "spatial",

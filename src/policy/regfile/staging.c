@@ -62,11 +62,6 @@ struct SimtlabStaging {
     uint64_t preloaded[SIMTLAB_MAX_SLOTS]; // for each warp
 };
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static Entry **tag_of(const SimtlabStaging *staging, unsigned warp, unsigned reg)
 {
     return &staging->tags[simtlab_value_index(&staging->lifetimes, warp, reg)];
@@ -80,7 +75,7 @@ static unsigned bank_of(const SimtlabStaging *staging, unsigned warp, unsigned r
 // Takes a bank's port, and returns the cycle at which it does.
 static uint64_t take_port(uint64_t *free, uint64_t cycle)
 {
-    *free = later(*free, cycle) + 1;
+    *free = simtlab_later(*free, cycle) + 1;
     return *free - 1;
 }
 
@@ -159,7 +154,7 @@ void simtlab_staging_preload(SimtlabStaging *staging, unsigned warp, unsigned re
         fill(staging, warp, reg);
         cycle += DECOMPRESSION_CYCLES;
     }
-    staging->preloaded[warp] = later(staging->preloaded[warp], cycle);
+    staging->preloaded[warp] = simtlab_later(staging->preloaded[warp], cycle);
 }
 
 uint64_t simtlab_staging_ready_at(const SimtlabStaging *staging, unsigned warp)
@@ -240,7 +235,7 @@ static void use_banks(SimtlabStaging *staging, SimtlabOperands *operands, bool i
     for (unsigned i = 0; i < operands->count; i++) {
         Bank *bank = &staging->banks[bank_of(staging, operands->part.warp, operands->registers[i])];
         uint64_t *port = is_write ? &bank->write_free : &bank->read_free;
-        operands->cycle = later(operands->cycle, take_port(port, *staging->now));
+        operands->cycle = simtlab_later(operands->cycle, take_port(port, *staging->now));
     }
     simtlab_count(staging->counts, is_write ? &writes : &reads, operands->count);
     simtlab_count(staging->counts, &lookups, operands->count);

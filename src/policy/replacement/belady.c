@@ -234,7 +234,7 @@ static void observe(void *self, const SimtlabCacheEvent *event)
         optimum->last_drop_of_all = ++optimum->drops;
         break;
     }
-    simtlab_count(optimum->counts, optimum->misses, (unsigned)__builtin_popcount(missed));
+    simtlab_count(optimum->counts, optimum->misses, simtlab_count_bits(missed));
 }
 
 SIMTLAB_MECHANISM(belady, .seam = "replacement", .name = "belady",

@@ -34,7 +34,7 @@ static SimtlabSlots admit(void *self)
     Pool *pool = self;
     SimtlabSlots able = simtlab_busy_groups(pool->groups);
     pool->active &= able;
-    while (able & ~pool->active && (unsigned)__builtin_popcountll(pool->active) < pool->size) {
+    while (able & ~pool->active && simtlab_count_bits(pool->active) < pool->size) {
         unsigned slot = simtlab_first_from(able & ~pool->active, pool->next_pending);
         pool->active |= simtlab_bit(slot);
         pool->next_pending = slot + 1;

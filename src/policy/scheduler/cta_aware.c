@@ -18,26 +18,22 @@ SIMTLAB_CHOICE(order, "cta_aware.order", "blp", "rotate|locality|blp",
                "Which group of blocks has the highest priority");
 
 typedef struct {
-    bool changed[SIMTLAB_MAX_SLOTS]; // since each scheduler last formed its groups
-} Arrivals;
-
-typedef struct {
     SimtlabTwoLevel levels;
     const SimtlabCore *core;
-    bool *changed;
+    const uint64_t *arrivals; // of warps at the core
+    uint64_t formed_after;    // that many
     unsigned scheduler, least, order;
 } Owl;
 
-static void *create_in_core(const SimtlabSite *site)
+static void *create_arrivals(const SimtlabSite *site)
 {
-    return simtlab_allocate(site->arena, 1, sizeof(Arrivals));
+    return simtlab_allocate(site->arena, 1, sizeof(uint64_t));
 }
 
-static void warp_changed(void *self, unsigned warp, SimtlabWarpState before)
+static void warp_changed(void *arrivals, unsigned warp, SimtlabWarpState before)
 {
     (void)warp;
-    for (unsigned i = 0; before == SIMTLAB_WARP_ABSENT && i < SIMTLAB_MAX_SLOTS; i++)
-        ((Arrivals *)self)->changed[i] = true;
+    *(uint64_t *)arrivals += before == SIMTLAB_WARP_ABSENT;
 }
 
 static void *create(const SimtlabSite *site)
@@ -46,17 +42,12 @@ static void *create(const SimtlabSite *site)
     *owl = (Owl){
         .levels.groups = site->groups,
         .core = site->core,
-        .changed = &((Arrivals *)site->core_state)->changed[site->scheduler],
+        .arrivals = site->core_state,
         .scheduler = site->scheduler,
         .least = (unsigned)simtlab_number(site->config, &least),
         .order = (unsigned)simtlab_number(site->config, &order),
     };
     return owl;
-}
-
-static unsigned smaller(unsigned a, unsigned b)
-{
-    return a < b ? a : b;
 }
 
 // Blocks that are left over join the last group.
@@ -70,20 +61,20 @@ static void form_groups(Owl *owl)
             blocks = core->warps[core->by_age[i]].block + 1;
     unsigned block_warps = core->warps[core->by_age[core->resident - 1]].block_warps;
     unsigned each = (owl->least + block_warps - 1) / block_warps;
-    unsigned whole_groups = smaller(blocks / each, SIMTLAB_MAX_SLOTS);
+    unsigned whole_groups = simtlab_fewer(blocks / each, SIMTLAB_MAX_SLOTS);
     levels->count = whole_groups ? whole_groups : 1;
     for (unsigned warp = owl->scheduler; warp < core->warp_count; warp += core->schedulers)
         levels->fetch_group[warp / core->schedulers] =
-            (uint8_t)smaller(core->warps[warp].block / each, levels->count - 1);
+            (uint8_t)simtlab_fewer(core->warps[warp].block / each, levels->count - 1);
     levels->first = (owl->order == BANK_PARALLELISM ? core->number : levels->first) % levels->count;
 }
 
 static unsigned pick(void *self, SimtlabSlots ready)
 {
     Owl *owl = self;
-    if (*owl->changed)
+    if (owl->formed_after != *owl->arrivals)
         form_groups(owl);
-    *owl->changed = false;
+    owl->formed_after = *owl->arrivals;
     if (owl->order == ROTATE)
         simtlab_switch_if_stalled(&owl->levels);
     return simtlab_two_level_pick(&owl->levels, ready);
@@ -92,4 +83,4 @@ static unsigned pick(void *self, SimtlabSlots ready)
 SIMTLAB_MECHANISM(cta_aware, .seam = "warp.scheduler", .name = "cta-aware",
                   .summary = "Two-level, by groups of whole blocks in a fixed order (OWL)",
                   .create = create, .scheduler.pick = pick,
-                  .core = {create_in_core, .warp_changed = warp_changed});
+                  .core = {create_arrivals, .warp_changed = warp_changed});

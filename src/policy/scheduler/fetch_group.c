@@ -12,21 +12,13 @@ SIMTLAB_NUMBER(size, "fetch_group.warps", "8", 1, SIMTLAB_MAX_SLOTS, "warps",
 
 static void *create(const SimtlabSite *site)
 {
-    SimtlabTwoLevel *levels = simtlab_allocate(site->arena, 1, sizeof *levels);
     unsigned each = (unsigned)simtlab_number(site->config, &size);
-    levels->groups = site->groups;
-    levels->count = (site->warps + each - 1) / each;
+    SimtlabTwoLevel *levels = simtlab_two_level(site, each);
     for (unsigned warp = 0; warp < site->warps; warp++)
         levels->fetch_group[warp] = (uint8_t)(warp / each);
     return levels;
 }
 
-static unsigned pick(void *self, SimtlabSlots ready)
-{
-    simtlab_switch_if_stalled(self);
-    return simtlab_two_level_pick(self, ready);
-}
-
 SIMTLAB_MECHANISM(fetch_group, .seam = "warp.scheduler", .name = "fetch-group",
                   .summary = "Two-level: one group of consecutive warps, until all of it stalls",
-                  .create = create, .scheduler.pick = pick);
+                  .create = create, .scheduler.pick = simtlab_rotating_pick);

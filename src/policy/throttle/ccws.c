@@ -28,14 +28,7 @@ static const char *sets_are_whole(const SimtlabConfig *config)
 }
 SIMTLAB_RULE(sets_are_whole);
 
-static const char *has_an_l1(const SimtlabConfig *config)
-{
-    return simtlab_selected(config, "warp.throttle", "ccws") && !simtlab_has_l1(config)
-               ? "warp.throttle=ccws watches the L1, so needs l1.size above zero and "
-                 "memory.model=hierarchy"
-               : NULL;
-}
-SIMTLAB_RULE(has_an_l1);
+SIMTLAB_WATCHES_L1("warp.throttle", "ccws");
 
 typedef struct {
     SimtlabScores scores;
@@ -63,14 +56,8 @@ static void restack(void *self)
 {
     Ccws *ccws = self;
     SimtlabScores *scores = &ccws->scores;
-    simtlab_sort_by_score(scores);
-    uint64_t height = 0;
-    uint64_t cutoff = simtlab_cutoff(scores);
-    for (unsigned i = 0; i < scores->running; i++) {
-        simtlab_bar(ccws->core, scores->stack[i], height < cutoff ? 0 : SIMTLAB_LOADS);
-        height += simtlab_score(scores, scores->stack[i]);
-    }
-    ccws->is_stacking = height > cutoff;
+    simtlab_bar_above_cutoff(scores);
+    ccws->is_stacking = scores->running && simtlab_score(scores, scores->stack[0]) > scores->base;
     if (ccws->is_stacking)
         simtlab_wake_at(ccws->core, *ccws->core->now + ccws->period);
 }

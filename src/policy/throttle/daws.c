@@ -26,14 +26,7 @@ SIMTLAB_COUNTER(classifications, "daws.classified", "loads",
 SIMTLAB_COUNTER(predictions, "daws.predictions", "iterations", "That began with a footprint");
 SIMTLAB_COUNTER(predicted, "daws.predicted", "lines", "Those footprints, summed");
 
-static const char *has_an_l1(const SimtlabConfig *config)
-{
-    return simtlab_selected(config, "warp.throttle", "daws") && !simtlab_has_l1(config)
-               ? "warp.throttle=daws watches the L1, so needs l1.size above zero and "
-                 "memory.model=hierarchy"
-               : NULL;
-}
-SIMTLAB_RULE(has_an_l1);
+SIMTLAB_WATCHES_L1("warp.throttle", "daws");
 
 enum {
     CONVERGED_LINES = 2, // consecutive words may straddle a boundary
@@ -132,11 +125,6 @@ static void *create(const SimtlabSite *site)
     for (Sampler *each = daws->samplers; each < daws->samplers + daws->sampler_count; each++)
         each->victims = create_table(site, &victims, sizeof(uint64_t), &each->victim_order);
     return daws;
-}
-
-static unsigned count_of(uint64_t bits)
-{
-    return (unsigned)__builtin_popcountll(bits);
 }
 
 // Detection
@@ -273,7 +261,7 @@ static void loaded(void *self, const SimtlabLoad *load)
     Daws *daws = self;
     if (!load->instruction->loop)
         return;
-    if (load->index == 0 && count_of(load->lanes) > CONVERGED_LINES)
+    if (load->index == 0 && simtlab_count_bits(load->lanes) > CONVERGED_LINES)
         detect_divergence(daws, load);
     Sampler *sampler = sampler_of(daws, load->instruction->loop);
     if (!sampler || sampler->warp != load->warp)
@@ -303,8 +291,8 @@ static unsigned footprint(const Daws *daws, Key loop, unsigned lanes)
             all |= simtlab_bit(each->repetition);
             diverged |= each->diverged ? simtlab_bit(each->repetition) : 0;
         }
-    return count_of(diverged) * lanes +
-           count_of(all & ~diverged) * (lanes < CONVERGED_LINES ? lanes : CONVERGED_LINES);
+    return simtlab_count_bits(diverged) * lanes +
+           simtlab_count_bits(all & ~diverged) * (lanes < CONVERGED_LINES ? lanes : CONVERGED_LINES);
 }
 
 // A sampling warp that is barred would learn nothing more, so it leaves the job to another.
@@ -338,7 +326,7 @@ static void set_footprint(const Daws *daws, unsigned changed, unsigned lines)
 // A loop with no locality of its own keeps the footprint of the one inside it, ready for next time.
 static void predict(const Daws *daws, unsigned warp, Key loop, SimtlabLanes lanes)
 {
-    unsigned lines = footprint(daws, loop, count_of(lanes));
+    unsigned lines = footprint(daws, loop, simtlab_count_bits(lanes));
     if (!lines)
         return;
     simtlab_count(daws->counts, &predictions, 1);
@@ -359,7 +347,7 @@ static void issue(void *self, unsigned warp, const SimtlabInstruction *instructi
         else
             set_footprint(daws, warp, 0);
     }
-    if (loop && instruction->kind == SIMTLAB_LOADS && count_of(lanes) > CONVERGED_LINES &&
+    if (loop && instruction->kind == SIMTLAB_LOADS && simtlab_count_bits(lanes) > CONVERGED_LINES &&
         !daws->warps[warp].barred)
         start_sampling(daws, warp, loop);
 }

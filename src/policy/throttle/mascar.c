@@ -5,9 +5,9 @@
 // the queue is full, the one at its head. Under saturation arithmetic issues ahead of memory
 // instructions, and otherwise behind them.
 //
-// Departures: only loads are queued. A queued load is tried
-// again once it may miss or its line has come, not round and round. Other warps stop loading while
-// the queue is nearly full, since the owner's loads would wait behind theirs in lsu.queue.
+// Departures: only loads are queued. A queued load is tried again once it may miss or its line has
+// come, not round and round. Other warps stop loading while the queue is nearly full, since the
+// owner's loads would wait behind theirs in lsu.queue.
 #include <string.h>
 
 #include "simtlab/mechanism.h"
@@ -23,14 +23,7 @@ SIMTLAB_COUNTER(refusals, "mascar.refusals", "transactions",
 SIMTLAB_COUNTER(hits_under_misses, "mascar.hits_under_misses", "transactions",
                 "That hit while others were in the re-execution queue");
 
-static const char *has_an_l1(const SimtlabConfig *config)
-{
-    return simtlab_selected(config, "warp.throttle", "mascar") && !simtlab_has_l1(config)
-               ? "warp.throttle=mascar watches the L1, so needs l1.size above zero and "
-                 "memory.model=hierarchy"
-               : NULL;
-}
-SIMTLAB_RULE(has_an_l1);
+SIMTLAB_WATCHES_L1("warp.throttle", "mascar");
 
 typedef struct {
     SimtlabLoad *load;

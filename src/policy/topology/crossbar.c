@@ -1,3 +1,4 @@
+// With no `route` hook, a packet crosses in one hop.
 #include "simtlab/mechanism.h"
 
 SIMTLAB_MECHANISM(crossbar, .seam = "topology", .name = "crossbar",
