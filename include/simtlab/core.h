@@ -15,14 +15,14 @@ typedef struct SimtlabSite SimtlabSite;
 bool simtlab_has_l1(const SimtlabConfig *config);
 
 // Declares the rule that KEY=NAME cannot do without one.
-#define SIMTLAB_WATCHES_L1(key, name) \
-    static const char *has_an_l1(const SimtlabConfig *config) \
-    { \
-        return simtlab_selected(config, key, name) && !simtlab_has_l1(config) \
-                   ? key "=" name " watches the L1, so needs l1.size above zero and " \
-                         "memory.model=hierarchy" \
-                   : NULL; \
-    } \
+#define SIMTLAB_WATCHES_L1(key, name)                                                 \
+    static const char *has_an_l1(const SimtlabConfig *config)                         \
+    {                                                                                 \
+        return simtlab_selected(config, key, name) && !simtlab_has_l1(config) ? key   \
+                   "=" name " watches the L1, so needs l1.size above zero and "       \
+                   "memory.model=hierarchy"                                           \
+                                                                              : NULL; \
+    }                                                                                 \
     SIMTLAB_RULE(has_an_l1)
 
 typedef enum {

@@ -56,8 +56,8 @@ enum { SIMTLAB_BARRIERS = 6, SIMTLAB_LONGEST_STALL = 15 };
 // What the compiler tells a core that has no scoreboard. A set of barriers has a bit for each.
 typedef struct {
     uint8_t stall; // cycles until its warp's next instruction; none, to issue both at once
-    bool yields;  // its warp sits out the next cycle
-    uint8_t wait; // the barriers that must be down before it issues
+    bool yields;   // its warp sits out the next cycle
+    uint8_t wait;  // the barriers that must be down before it issues
     // The barrier that it raises, if any: until its results are written, and its sources read.
     uint8_t write_barrier, read_barrier;
     uint8_t latency; // that stall counts allow for its results; zero if a barrier covers them

@@ -1,4 +1,4 @@
-// A mechanism is one file that fills the hooks of a seam, owns its state, and includes only this.
+// A mechanism fills the hooks of a seam, owns its state, and includes only headers of this folder.
 // docs/plugins.md says which member below holds each seam's hooks.
 #ifndef SIMTLAB_MECHANISM_H
 #define SIMTLAB_MECHANISM_H

@@ -117,9 +117,8 @@ static unsigned limit(void *self, unsigned core, unsigned most)
     return limits->wanted[core] == SIMTLAB_UNDECIDED ? most / 2 : limits->wanted[core];
 }
 
-SIMTLAB_MECHANISM(dyncta, .seam = "block.scheduler", .name = "dyncta",
-                  .summary = "Fewer blocks on a core that waits for memory, more on an idle one",
-                  .create = create, .blocks = {simtlab_pick_in_turn, simtlab_forget_limits, hear, .limit = limit},
-                  .core = {.create = create_monitor,
-                           .timer = take_sample,
-                           .warp_changed = warp_changed});
+SIMTLAB_MECHANISM(
+    dyncta, .seam = "block.scheduler", .name = "dyncta",
+    .summary = "Fewer blocks on a core that waits for memory, more on an idle one",
+    .create = create, .blocks = {simtlab_pick_in_turn, simtlab_forget_limits, hear, .limit = limit},
+    .core = {.create = create_monitor, .timer = take_sample, .warp_changed = warp_changed});

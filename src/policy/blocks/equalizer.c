@@ -194,9 +194,8 @@ static SimtlabSpeeds speeds(void *self)
     return manager->goals[NEITHER];
 }
 
-SIMTLAB_MECHANISM(equalizer, .seam = "block.scheduler", .name = "equalizer",
-                  .summary = "Tune the number of blocks and both clocks to the bottleneck",
-                  .create = create, .blocks = {simtlab_pick_in_turn, simtlab_forget_limits, hear, limit, .speeds = speeds},
-                  .core = {.create = create_monitor,
-                           .timer = take_sample,
-                           .warp_changed = warp_changed});
+SIMTLAB_MECHANISM(
+    equalizer, .seam = "block.scheduler", .name = "equalizer",
+    .summary = "Tune the number of blocks and both clocks to the bottleneck", .create = create,
+    .blocks = {simtlab_pick_in_turn, simtlab_forget_limits, hear, limit, .speeds = speeds},
+    .core = {.create = create_monitor, .timer = take_sample, .warp_changed = warp_changed});

@@ -118,8 +118,7 @@ static SimtlabRoute route(void *self, const SimtlabLoad *load)
     if (load->way >= 0 || load->lookup == SIMTLAB_L1_MERGE || find_expected(set, load->line))
         return SIMTLAB_USE_L1;
     uint64_t ways = load->empty_ways | unprotected(self, load->set, ~load->reserved_ways);
-    return simtlab_count_bits(ways) > set->expected_count ? SIMTLAB_USE_L1
-                                                                      : SIMTLAB_BYPASS;
+    return simtlab_count_bits(ways) > set->expected_count ? SIMTLAB_USE_L1 : SIMTLAB_BYPASS;
 }
 
 static void inserted(void *self, unsigned number, unsigned way, uint64_t line, unsigned warp)

@@ -292,7 +292,8 @@ static unsigned footprint(const Daws *daws, Key loop, unsigned lanes)
             diverged |= each->diverged ? simtlab_bit(each->repetition) : 0;
         }
     return simtlab_count_bits(diverged) * lanes +
-           simtlab_count_bits(all & ~diverged) * (lanes < CONVERGED_LINES ? lanes : CONVERGED_LINES);
+           simtlab_count_bits(all & ~diverged) *
+               (lanes < CONVERGED_LINES ? lanes : CONVERGED_LINES);
 }
 
 // A sampling warp that is barred would learn nothing more, so it leaves the job to another.

@@ -1,6 +1,6 @@
 // RegLess's compressor and backing store; see regless.c. A register compresses if, in each half of
 // its warp, the live lanes are alike or step by one or by four.
-#include "simtlab/backing.h"
+#include "policy/regfile/regless/backing.h"
 
 #include "simtlab/spills.h"
 
@@ -28,10 +28,10 @@ typedef struct {
     uint64_t used;
 } Line;
 
-struct SimtlabBacking {
+struct Backing {
     SimtlabStage *stage;
     SimtlabSpills *spills;
-    SimtlabBrought *brought;
+    Brought *brought;
     void *self;
     uint64_t *counts;
     uint8_t *where; // a Whereabouts, by index_of
@@ -42,7 +42,7 @@ struct SimtlabBacking {
 };
 
 // Warps have the same registers compressed, so a line is of one register and several warps.
-static unsigned index_of(const SimtlabBacking *backing, unsigned warp, unsigned reg)
+static unsigned index_of(const Backing *backing, unsigned warp, unsigned reg)
 {
     return (reg - SIMTLAB_PREDICATES) * backing->warps + warp;
 }
@@ -61,7 +61,7 @@ static bool steps_by(const uint32_t *row, SimtlabLanes lanes, uint32_t step)
     return true;
 }
 
-static bool has_pattern(const SimtlabBacking *backing, SimtlabPart part, unsigned reg)
+static bool has_pattern(const Backing *backing, SimtlabPart part, unsigned reg)
 {
     static const uint32_t STEPS[] = {0, 1, 4};
     const uint32_t *row = simtlab_stage_row(backing->stage, part.warp, reg);
@@ -72,7 +72,7 @@ static bool has_pattern(const SimtlabBacking *backing, SimtlabPart part, unsigne
     return false;
 }
 
-static Line *find_line(const SimtlabBacking *backing, unsigned index)
+static Line *find_line(const Backing *backing, unsigned index)
 {
     for (Line *line = backing->lines; line < backing->lines + backing->line_count; line++)
         if (line->used && line->number == index / PACKED_IN_LINE)
@@ -80,14 +80,14 @@ static Line *find_line(const SimtlabBacking *backing, unsigned index)
     return NULL;
 }
 
-static void spill(SimtlabBacking *backing, SimtlabSpillRange place, unsigned requester)
+static void spill(Backing *backing, SimtlabSpillRange place, unsigned requester)
 {
     simtlab_spill(backing->spills, place, requester, 0);
     backing->transfers[requester]++;
 }
 
 // The register's line, in place of the least recently used if need be.
-static Line *take_line(SimtlabBacking *backing, unsigned index, unsigned requester)
+static Line *take_line(Backing *backing, unsigned index, unsigned requester)
 {
     Line *line = find_line(backing, index);
     if (!line) {
@@ -102,7 +102,7 @@ static Line *take_line(SimtlabBacking *backing, unsigned index, unsigned request
     return line;
 }
 
-void simtlab_backing_invalidate(SimtlabBacking *backing, unsigned warp, unsigned reg)
+void backing_invalidate(Backing *backing, unsigned warp, unsigned reg)
 {
     unsigned index = index_of(backing, warp, reg);
     Line *line = backing->where[index] == PACKED ? find_line(backing, index) : NULL;
@@ -115,15 +115,14 @@ void simtlab_backing_invalidate(SimtlabBacking *backing, unsigned warp, unsigned
     backing->where[index] = NOWHERE;
 }
 
-static void keep_whole(SimtlabBacking *backing, unsigned warp, unsigned reg, unsigned requester)
+static void keep_whole(Backing *backing, unsigned warp, unsigned reg, unsigned requester)
 {
     backing->where[index_of(backing, warp, reg)] = WHOLE;
     spill(backing, simtlab_register_place(backing->spills, warp, reg), requester);
     simtlab_count(backing->counts, &whole, 1);
 }
 
-void simtlab_backing_evict(SimtlabBacking *backing, SimtlabPart part, unsigned reg,
-                           unsigned requester)
+void backing_evict(Backing *backing, SimtlabPart part, unsigned reg, unsigned requester)
 {
     if (!backing->line_count || !has_pattern(backing, part, reg)) {
         keep_whole(backing, part.warp, reg, requester);
@@ -137,14 +136,14 @@ void simtlab_backing_evict(SimtlabBacking *backing, SimtlabPart part, unsigned r
     simtlab_count(backing->counts, &compressed, 1);
 }
 
-void simtlab_backing_write(SimtlabBacking *backing, unsigned warp, unsigned reg)
+void backing_write(Backing *backing, unsigned warp, unsigned reg)
 {
     if (backing->where[index_of(backing, warp, reg)] == PACKED)
-        simtlab_backing_invalidate(backing, warp, reg);
+        backing_invalidate(backing, warp, reg);
     keep_whole(backing, warp, reg, warp);
 }
 
-bool simtlab_backing_fetch(SimtlabBacking *backing, unsigned warp, unsigned reg)
+bool backing_fetch(Backing *backing, unsigned warp, unsigned reg)
 {
     unsigned index = index_of(backing, warp, reg);
     bool is_packed = backing->where[index] == PACKED;
@@ -167,7 +166,7 @@ bool simtlab_backing_fetch(SimtlabBacking *backing, unsigned warp, unsigned reg)
 
 static void transferred(void *self, unsigned warp, unsigned tag)
 {
-    SimtlabBacking *backing = self;
+    Backing *backing = self;
     unsigned reg = tag % PACKED_TAG;
     if (tag >= PACKED_TAG)
         take_line(backing, index_of(backing, warp, reg), warp)->valid = UINT16_MAX;
@@ -175,7 +174,7 @@ static void transferred(void *self, unsigned warp, unsigned tag)
     backing->brought(backing->self, warp, reg);
 }
 
-bool simtlab_backing_is_busy(const SimtlabBacking *backing, unsigned warp)
+bool backing_is_busy(const Backing *backing, unsigned warp)
 {
     return backing->transfers[warp];
 }
@@ -186,11 +185,11 @@ static unsigned lines_of_a_scheduler(const SimtlabConfig *config)
                       simtlab_setting(config, "core.schedulers"));
 }
 
-SimtlabBacking *simtlab_backing(const SimtlabSite *site, SimtlabBrought *brought, void *self)
+Backing *backing_create(const SimtlabSite *site, Brought *brought, void *self)
 {
-    SimtlabBacking *backing = simtlab_allocate(site->arena, 1, sizeof *backing);
+    Backing *backing = simtlab_allocate(site->arena, 1, sizeof *backing);
     unsigned lines = lines_of_a_scheduler(site->config);
-    *backing = (SimtlabBacking){
+    *backing = (Backing){
         site->stage,
         simtlab_spills(site, transferred, backing),
         brought,
@@ -205,7 +204,7 @@ SimtlabBacking *simtlab_backing(const SimtlabSite *site, SimtlabBrought *brought
     return backing;
 }
 
-void simtlab_describe_backing(const SimtlabConfig *config, SimtlabStorage *storage)
+void backing_describe(const SimtlabConfig *config, SimtlabStorage *storage)
 {
     uint64_t lines = lines_of_a_scheduler(config) * simtlab_setting(config, "core.schedulers");
     if (lines)

@@ -9,7 +9,7 @@
 // definitions. Marks cost no instructions, and invalidations no time. The stack of warps gives way
 // to one that has waited long. A region that can never get its room runs with some operands in
 // memory.
-#include "simtlab/staging.h"
+#include "policy/regfile/regless/staging.h"
 
 SIMTLAB_NUMBER(region_registers, "regless.region_registers", "32", 1, 256, "registers",
                "The most that a region names");
@@ -31,7 +31,7 @@ typedef struct {
 } Warp;
 
 typedef struct {
-    SimtlabStaging *staging;
+    Staging *staging;
     SimtlabLifetimes *lifetimes;
     SimtlabStage *stage;
     const SimtlabGroups *groups;
@@ -117,7 +117,7 @@ static void collect(Manager *manager, SimtlabPart part, const SimtlabInstruction
         return;
     for (unsigned i = 0; i < next->read_count; i++)
         if (simtlab_value(manager->lifetimes, part.warp, next->reads[i])->missing & part.lanes)
-            simtlab_staging_preload(manager->staging, part.warp, next->reads[i]);
+            staging_preload(manager->staging, part.warp, next->reads[i]);
     manager->warps[part.warp].collected |= part.lanes;
     await_preloads(manager, part);
 }
@@ -140,8 +140,7 @@ static void update_queue(Manager *manager)
 {
     SimtlabSlots before = manager->queued;
     manager->queued = 0;
-    for (SimtlabSlots rest = ~simtlab_empty_slots(manager->groups); rest; rest &= rest - 1) {
-        unsigned slot = simtlab_first(rest);
+    SIMTLAB_EACH_BIT (slot, ~simtlab_empty_slots(manager->groups)) {
         SimtlabGroup group = simtlab_group(manager->groups, slot);
         bool was_queued = before & simtlab_bit(slot);
         bool asks = was_queued;
@@ -162,8 +161,7 @@ static unsigned top_of_stack(const Manager *manager)
     const uint8_t *warp_in = manager->groups->warp;
     unsigned top = simtlab_first(manager->queued);
     unsigned longest = top;
-    for (SimtlabSlots rest = manager->queued; rest; rest &= rest - 1) {
-        unsigned slot = simtlab_first(rest);
+    SIMTLAB_EACH_BIT (slot, manager->queued) {
         if (manager->warps[warp_in[slot]].last_issue > manager->warps[warp_in[top]].last_issue)
             top = slot;
         if (manager->queued_since[slot] < manager->queued_since[longest])
@@ -180,21 +178,21 @@ static bool is_hopeless(const Manager *manager)
         *manager->groups->now - manager->last_activity >= manager->patience && !manager->preloading;
     for (unsigned i = 0; is_still && i < manager->lifetimes->warps; i++)
         is_still = !manager->groups->in_flight[i];
-    return is_still || simtlab_staging_is_idle(manager->staging);
+    return is_still || staging_is_idle(manager->staging);
 }
 
 static bool try_to_admit(Manager *manager, SimtlabGroup group)
 {
-    SimtlabEntrants entrants;
+    Entrants entrants;
     entrants.region = manager->warps[group.parts[0].warp].regions[group.next->pc];
     entrants.pc = group.next->pc;
     entrants.count = 0;
     for (unsigned i = 0; i < group.part_count; i++)
         if (newcomers(manager, group.parts[i]).lanes)
             entrants.parts[entrants.count++] = newcomers(manager, group.parts[i]);
-    if (!simtlab_staging_has_room(manager->staging, &entrants) && !is_hopeless(manager))
+    if (!staging_has_room(manager->staging, &entrants) && !is_hopeless(manager))
         return false;
-    uint64_t lacking = simtlab_staging_admit(manager->staging, &entrants);
+    uint64_t lacking = staging_admit(manager->staging, &entrants);
     for (const SimtlabPart *part = entrants.parts; part < entrants.parts + entrants.count; part++) {
         await_preloads(manager, *part);
         manager->warps[part->warp].admitted |= part->lanes;
@@ -207,9 +205,8 @@ static bool try_to_admit(Manager *manager, SimtlabGroup group)
 
 static void activate_preloaded(Manager *manager)
 {
-    for (uint64_t rest = manager->preloading; rest; rest &= rest - 1) {
-        unsigned warp = simtlab_first(rest);
-        uint64_t ready = simtlab_staging_ready_at(manager->staging, warp);
+    SIMTLAB_EACH_BIT (warp, manager->preloading) {
+        uint64_t ready = staging_ready_at(manager->staging, warp);
         if (ready > *manager->groups->now) {
             wake_by(manager, ready);
             continue;
@@ -252,7 +249,7 @@ static void read_operands(void *self, SimtlabOperands *operands)
     warp->last_issue = manager->last_activity = *manager->groups->now;
 
     const SimtlabRegion *region = warp->regions[instruction->pc];
-    simtlab_staging_read(manager->staging, operands, region);
+    staging_read(manager->staging, operands, region);
     if (instruction->pc == region->last) {
         warp->admitted &= ~part.lanes;
         warp->overflowing &= ~part.lanes;
@@ -262,7 +259,7 @@ static void read_operands(void *self, SimtlabOperands *operands)
 
 static void write_results(void *self, SimtlabOperands *results)
 {
-    simtlab_staging_write(((Manager *)self)->staging, results);
+    staging_write(((Manager *)self)->staging, results);
 }
 
 static void start(void *self, unsigned warp, const SimtlabKernel *kernel)
@@ -285,7 +282,7 @@ static void save(void *self, unsigned warp, SimtlabLanes live, SimtlabContext *c
     (void)live;
     Manager *manager = self;
     manager->preloading &= ~simtlab_bit(warp);
-    simtlab_staging_save(manager->staging, warp, context);
+    staging_save(manager->staging, warp, context);
 }
 
 static void restore(void *self, unsigned warp, SimtlabLanes live, SimtlabContext *context)
@@ -297,13 +294,13 @@ static void restore(void *self, unsigned warp, SimtlabLanes live, SimtlabContext
 static void *create(const SimtlabSite *site)
 {
     Manager *manager = simtlab_allocate(site->arena, 1, sizeof *manager);
-    SimtlabStaging *staging = simtlab_staging(site, eased, manager);
+    Staging *staging = staging_create(site, eased, manager);
     *manager = (Manager){staging,
-                         simtlab_staging_lifetimes(staging),
+                         staging_lifetimes(staging),
                          site->stage,
                          site->groups,
                          site->counts,
-                         simtlab_staging_limits(site->config),
+                         staging_limits(site->config),
                          .patience = simtlab_number(site->config, &patience)};
     manager->limits.registers = (uint16_t)simtlab_number(site->config, &region_registers);
     manager->limits.shortest = (uint16_t)simtlab_number(site->config, &shortest);
@@ -327,6 +324,6 @@ SIMTLAB_MECHANISM(
                  .read = read_operands,
                  .write = write_results,
                  .timer = manage,
-                 .describe = simtlab_describe_staging,
+                 .describe = staging_describe,
                  .save = save,
                  .restore = restore});

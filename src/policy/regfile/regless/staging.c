@@ -1,11 +1,11 @@
 // RegLess's operand staging unit; see regless.c. An entry is reserved from its region's admission
 // until its value is erased, or else until the region has drained. A live value then stays until
 // its room is wanted.
-#include "simtlab/staging.h"
+#include "policy/regfile/regless/staging.h"
 
 #include <math.h>
 
-#include "simtlab/backing.h"
+#include "policy/regfile/regless/backing.h"
 
 SIMTLAB_NUMBER(entries, "regless.entries", "512", 1, 1 << 15, "registers",
                "In a core's operand staging units, a warp's worth each");
@@ -48,10 +48,10 @@ typedef struct {
     uint64_t read_free, write_free, tags_free;
 } Bank;
 
-struct SimtlabStaging {
+struct Staging {
     SimtlabLifetimes lifetimes;
-    SimtlabBacking *backing;
-    SimtlabEased *eased;
+    Backing *backing;
+    Eased *eased;
     void *self;
     const uint64_t *now;
     uint64_t *counts;
@@ -62,12 +62,12 @@ struct SimtlabStaging {
     uint64_t preloaded[SIMTLAB_MAX_SLOTS]; // for each warp
 };
 
-static Entry **tag_of(const SimtlabStaging *staging, unsigned warp, unsigned reg)
+static Entry **tag_of(const Staging *staging, unsigned warp, unsigned reg)
 {
     return &staging->tags[simtlab_value_index(&staging->lifetimes, warp, reg)];
 }
 
-static unsigned bank_of(const SimtlabStaging *staging, unsigned warp, unsigned reg)
+static unsigned bank_of(const Staging *staging, unsigned warp, unsigned reg)
 {
     return (warp + reg) % staging->limits.banks;
 }
@@ -82,11 +82,11 @@ static uint64_t take_port(uint64_t *free, uint64_t cycle)
 // After any change to a value: it may have become evictable, or be erased and invalidated.
 static void review(void *self, unsigned warp, unsigned reg)
 {
-    SimtlabStaging *staging = self;
+    Staging *staging = self;
     const SimtlabValue *value = simtlab_value(&staging->lifetimes, warp, reg);
     Entry *entry = *tag_of(staging, warp, reg);
     if (!value->live && !value->writing)
-        simtlab_backing_invalidate(staging->backing, warp, reg);
+        backing_invalidate(staging->backing, warp, reg);
     if (!entry)
         return;
     bool is_active = entry->wanted || value->writing;
@@ -102,7 +102,7 @@ static void review(void *self, unsigned warp, unsigned reg)
 }
 
 // A free entry, else the least recently used that is clean, else that is dirty; or NULL.
-static Entry *take_entry(SimtlabStaging *staging, unsigned warp, unsigned reg)
+static Entry *take_entry(Staging *staging, unsigned warp, unsigned reg)
 {
     Entry *first = staging->banks[bank_of(staging, warp, reg)].entries;
     Entry *victim = NULL;
@@ -117,8 +117,7 @@ static Entry *take_entry(SimtlabStaging *staging, unsigned warp, unsigned reg)
     if (old.reg) {
         SimtlabValue *value = simtlab_value(&staging->lifetimes, old.warp, old.reg);
         if (old.is_dirty)
-            simtlab_backing_evict(staging->backing, (SimtlabPart){old.warp, value->live}, old.reg,
-                                  warp);
+            backing_evict(staging->backing, (SimtlabPart){old.warp, value->live}, old.reg, warp);
         simtlab_count(staging->counts, &reads, old.is_dirty);
         value->missing = value->live;
         *tag_of(staging, old.warp, old.reg) = NULL;
@@ -127,7 +126,7 @@ static Entry *take_entry(SimtlabStaging *staging, unsigned warp, unsigned reg)
     return *tag_of(staging, warp, reg) = victim;
 }
 
-static void fill(SimtlabStaging *staging, unsigned warp, unsigned reg)
+static void fill(Staging *staging, unsigned warp, unsigned reg)
 {
     if (!*tag_of(staging, warp, reg))
         return;
@@ -137,39 +136,39 @@ static void fill(SimtlabStaging *staging, unsigned warp, unsigned reg)
 
 static void brought(void *self, unsigned warp, unsigned reg)
 {
-    SimtlabStaging *staging = self;
+    Staging *staging = self;
     fill(staging, warp, reg);
-    if (!simtlab_backing_is_busy(staging->backing, warp))
+    if (!backing_is_busy(staging->backing, warp))
         staging->eased(staging->self);
 }
 
-void simtlab_staging_preload(SimtlabStaging *staging, unsigned warp, unsigned reg)
+void staging_preload(Staging *staging, unsigned warp, unsigned reg)
 {
     uint64_t cycle =
         take_port(&staging->banks[bank_of(staging, warp, reg)].tags_free, *staging->now) + 1;
     simtlab_count(staging->counts, &preloads, 1);
     simtlab_count(staging->counts, &lookups, 1);
     if (simtlab_value(&staging->lifetimes, warp, reg)->missing &&
-        simtlab_backing_fetch(staging->backing, warp, reg)) {
+        backing_fetch(staging->backing, warp, reg)) {
         fill(staging, warp, reg);
         cycle += DECOMPRESSION_CYCLES;
     }
     staging->preloaded[warp] = simtlab_later(staging->preloaded[warp], cycle);
 }
 
-uint64_t simtlab_staging_ready_at(const SimtlabStaging *staging, unsigned warp)
+uint64_t staging_ready_at(const Staging *staging, unsigned warp)
 {
-    return simtlab_backing_is_busy(staging->backing, warp) ? UINT64_MAX : staging->preloaded[warp];
+    return backing_is_busy(staging->backing, warp) ? UINT64_MAX : staging->preloaded[warp];
 }
 
 // Lanes that come in part of the way through have finished with some of a region's values.
-static bool is_needed(const SimtlabEntrants *entrants, const SimtlabRegionValue *named)
+static bool is_needed(const Entrants *entrants, const SimtlabRegionValue *named)
 {
     return named->last >= entrants->pc;
 }
 
 // A value that other lanes need is preloaded too, since this region's writes are merged into it.
-static void reserve(SimtlabStaging *staging, const SimtlabEntrants *entrants, SimtlabPart part,
+static void reserve(Staging *staging, const Entrants *entrants, SimtlabPart part,
                     const SimtlabRegionValue *named)
 {
     Entry *entry = *tag_of(staging, part.warp, named->reg);
@@ -178,10 +177,10 @@ static void reserve(SimtlabStaging *staging, const SimtlabEntrants *entrants, Si
     SimtlabLanes undefined = entrants->pc == entrants->region->first ? part.lanes : 0;
     if (named->is_input ||
         simtlab_value(&staging->lifetimes, part.warp, named->reg)->missing & ~undefined)
-        simtlab_staging_preload(staging, part.warp, named->reg);
+        staging_preload(staging, part.warp, named->reg);
 }
 
-uint64_t simtlab_staging_admit(SimtlabStaging *staging, const SimtlabEntrants *entrants)
+uint64_t staging_admit(Staging *staging, const Entrants *entrants)
 {
     const SimtlabRegion *region = entrants->region;
     const SimtlabPart *end = entrants->parts + entrants->count;
@@ -205,7 +204,7 @@ uint64_t simtlab_staging_admit(SimtlabStaging *staging, const SimtlabEntrants *e
     return lacking;
 }
 
-bool simtlab_staging_has_room(const SimtlabStaging *staging, const SimtlabEntrants *entrants)
+bool staging_has_room(const Staging *staging, const Entrants *entrants)
 {
     const SimtlabRegion *region = entrants->region;
     unsigned needed[SIMTLAB_MOST_REGION_BANKS] = {0};
@@ -221,7 +220,7 @@ bool simtlab_staging_has_room(const SimtlabStaging *staging, const SimtlabEntran
     return true;
 }
 
-bool simtlab_staging_is_idle(const SimtlabStaging *staging)
+bool staging_is_idle(const Staging *staging)
 {
     for (unsigned i = 0; i < staging->limits.banks; i++)
         if (staging->banks[i].active)
@@ -230,7 +229,7 @@ bool simtlab_staging_is_idle(const SimtlabStaging *staging)
 }
 
 // Serves all that would have gone to the main file.
-static void use_banks(SimtlabStaging *staging, SimtlabOperands *operands, bool is_write)
+static void use_banks(Staging *staging, SimtlabOperands *operands, bool is_write)
 {
     for (unsigned i = 0; i < operands->count; i++) {
         Bank *bank = &staging->banks[bank_of(staging, operands->part.warp, operands->registers[i])];
@@ -242,8 +241,7 @@ static void use_banks(SimtlabStaging *staging, SimtlabOperands *operands, bool i
     operands->count = 0;
 }
 
-void simtlab_staging_read(SimtlabStaging *staging, SimtlabOperands *operands,
-                          const SimtlabRegion *region)
+void staging_read(Staging *staging, SimtlabOperands *operands, const SimtlabRegion *region)
 {
     SimtlabPart part = operands->part;
     use_banks(staging, operands, false);
@@ -260,7 +258,7 @@ void simtlab_staging_read(SimtlabStaging *staging, SimtlabOperands *operands,
     }
 }
 
-void simtlab_staging_write(SimtlabStaging *staging, SimtlabOperands *results)
+void staging_write(Staging *staging, SimtlabOperands *results)
 {
     unsigned warp = results->part.warp;
     use_banks(staging, results, true);
@@ -272,16 +270,16 @@ void simtlab_staging_write(SimtlabStaging *staging, SimtlabOperands *results)
         if (entry) {
             entry->is_dirty |= results->active != 0;
             if (entry->is_dirty && !value->missing)
-                simtlab_backing_invalidate(staging->backing, warp, reg);
+                backing_invalidate(staging->backing, warp, reg);
             review(staging, warp, reg);
         } else if (value->live & results->active) {
             value->missing |= value->live & results->active;
-            simtlab_backing_write(staging->backing, warp, reg);
+            backing_write(staging->backing, warp, reg);
         }
     }
 }
 
-void simtlab_staging_save(SimtlabStaging *staging, unsigned warp, SimtlabContext *context)
+void staging_save(Staging *staging, unsigned warp, SimtlabContext *context)
 {
     for (unsigned i = 0; i < staging->lifetimes.registers[warp]; i++) {
         Entry *entry = *tag_of(staging, warp, SIMTLAB_PREDICATES + i);
@@ -291,28 +289,28 @@ void simtlab_staging_save(SimtlabStaging *staging, unsigned warp, SimtlabContext
     simtlab_save_lifetimes(&staging->lifetimes, warp, context);
 }
 
-SimtlabLifetimes *simtlab_staging_lifetimes(SimtlabStaging *staging)
+SimtlabLifetimes *staging_lifetimes(Staging *staging)
 {
     return &staging->lifetimes;
 }
 
-SimtlabRegionLimits simtlab_staging_limits(const SimtlabConfig *config)
+SimtlabRegionLimits staging_limits(const SimtlabConfig *config)
 {
     return (SimtlabRegionLimits){.banks = (uint16_t)simtlab_number(config, &banks),
                                  .in_bank = (uint16_t)bank_size(config)};
 }
 
-SimtlabStaging *simtlab_staging(const SimtlabSite *site, SimtlabEased *eased, void *self)
+Staging *staging_create(const SimtlabSite *site, Eased *eased, void *self)
 {
-    SimtlabStaging *staging = simtlab_allocate(site->arena, 1, sizeof *staging);
-    *staging = (SimtlabStaging){
+    Staging *staging = simtlab_allocate(site->arena, 1, sizeof *staging);
+    *staging = (Staging){
         simtlab_lifetimes(site, review, staging),
-        simtlab_backing(site, brought, staging),
+        backing_create(site, brought, staging),
         eased,
         self,
         site->groups->now,
         site->counts,
-        simtlab_staging_limits(site->config),
+        staging_limits(site->config),
         .tags = (Entry **)simtlab_allocate(site->arena, site->warps,
                                            SIMTLAB_REGISTERS * sizeof(Entry *)),
     };
@@ -324,7 +322,7 @@ SimtlabStaging *simtlab_staging(const SimtlabSite *site, SimtlabEased *eased, vo
 
 // Its wires are shorter than the millimetre of a 128 KiB file by as much as its side is. Tags are
 // of two bytes, and come with the live lanes of every register that kernels may name.
-void simtlab_describe_staging(const SimtlabConfig *config, SimtlabStorage *storage)
+void staging_describe(const SimtlabConfig *config, SimtlabStorage *storage)
 {
     unsigned width = (unsigned)simtlab_setting(config, "warp.width");
     unsigned bank_count =
@@ -341,6 +339,6 @@ void simtlab_describe_staging(const SimtlabConfig *config, SimtlabStorage *stora
     data.distance = (unsigned)(1000 * sqrt((double)data.bytes / (128 << 10)));
     simtlab_add_structure(storage, data);
     simtlab_add_structure(storage, tags);
-    simtlab_describe_backing(config, storage);
+    backing_describe(config, storage);
     storage->main_registers = 0;
 }

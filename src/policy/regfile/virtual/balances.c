@@ -1,6 +1,6 @@
 // The throttle of virtual.c. Each scheduler has its own file, but a block with barriers needs them
 // all, so they favour the same block.
-#include "simtlab/balances.h"
+#include "policy/regfile/virtual/balances.h"
 
 // A block's share of one file.
 typedef struct {
@@ -9,7 +9,7 @@ typedef struct {
 } Account;
 
 typedef struct {
-    SimtlabBalances *files;
+    Balances *files;
     unsigned file_count;
     unsigned *by_age, resident; // blocks
     unsigned *warp_counts;      // of each block
@@ -17,7 +17,7 @@ typedef struct {
     bool has_changed;
 } Ledger;
 
-struct SimtlabBalances {
+struct Balances {
     Ledger *ledger;
     SimtlabStage *stage;
     const SimtlabGroups *groups;
@@ -26,12 +26,12 @@ struct SimtlabBalances {
     unsigned block_of[SIMTLAB_MAX_SLOTS];
 };
 
-void *simtlab_create_balances(const SimtlabSite *site)
+void *balances_create_ledger(const SimtlabSite *site)
 {
     const SimtlabCore *core = site->core;
     Ledger *ledger = simtlab_allocate(site->arena, 1, sizeof *ledger);
     *ledger = (Ledger){
-        simtlab_allocate(site->arena, core->schedulers, sizeof(SimtlabBalances)),
+        simtlab_allocate(site->arena, core->schedulers, sizeof(Balances)),
         core->schedulers,
         .by_age = simtlab_allocate(site->arena, core->block_count, sizeof(unsigned)),
         .warp_counts = simtlab_allocate(site->arena, core->block_count, sizeof(unsigned)),
@@ -39,17 +39,17 @@ void *simtlab_create_balances(const SimtlabSite *site)
     return ledger;
 }
 
-SimtlabBalances *simtlab_balances(const SimtlabSite *site, unsigned size)
+Balances *balances_create(const SimtlabSite *site, unsigned size)
 {
     Ledger *ledger = site->core_state;
-    SimtlabBalances *file = &ledger->files[site->scheduler];
-    *file = (SimtlabBalances){
-        ledger, site->stage, site->groups,
-        simtlab_allocate(site->arena, site->core->block_count, sizeof(Account)), .free = size};
+    Balances *file = &ledger->files[site->scheduler];
+    *file = (Balances){ledger, site->stage, site->groups,
+                       simtlab_allocate(site->arena, site->core->block_count, sizeof(Account)),
+                       .free = size};
     return file;
 }
 
-void simtlab_claim(SimtlabBalances *file, unsigned warp, unsigned registers)
+void balances_claim(Balances *file, unsigned warp, unsigned registers)
 {
     Ledger *ledger = file->ledger;
     unsigned block = file->block_of[warp] = simtlab_block_of(file->groups, warp);
@@ -60,13 +60,13 @@ void simtlab_claim(SimtlabBalances *file, unsigned warp, unsigned registers)
     ledger->has_changed = true;
 }
 
-void simtlab_drop_claim(SimtlabBalances *file, unsigned warp, unsigned registers)
+void balances_drop_claim(Balances *file, unsigned warp, unsigned registers)
 {
     file->accounts[file->block_of[warp]].claim -= registers;
     file->ledger->has_changed = true;
 }
 
-void simtlab_close_account(SimtlabBalances *file, unsigned warp)
+void balances_close_account(Balances *file, unsigned warp)
 {
     Ledger *ledger = file->ledger;
     unsigned block = file->block_of[warp];
@@ -81,7 +81,7 @@ void simtlab_close_account(SimtlabBalances *file, unsigned warp)
     ledger->has_changed = true;
 }
 
-void simtlab_note_held(SimtlabBalances *file, unsigned warp, bool takes)
+void balances_note_held(Balances *file, unsigned warp, bool takes)
 {
     file->free += takes ? -1U : 1U;
     file->accounts[file->block_of[warp]].held += takes ? 1U : -1U;
@@ -93,7 +93,7 @@ static unsigned excess(unsigned amount, unsigned over)
     return amount > over ? amount - over : 0;
 }
 
-static unsigned balance_in(const SimtlabBalances *file, unsigned block)
+static unsigned balance_in(const Balances *file, unsigned block)
 {
     return excess(file->accounts[block].claim, file->accounts[block].held);
 }
@@ -102,8 +102,7 @@ static unsigned balance_in(const SimtlabBalances *file, unsigned block)
 static unsigned balance_of(const Ledger *ledger, unsigned block)
 {
     unsigned total = 0;
-    for (const SimtlabBalances *file = ledger->files; file < ledger->files + ledger->file_count;
-         file++) {
+    for (const Balances *file = ledger->files; file < ledger->files + ledger->file_count; file++) {
         if (balance_in(file, block) > file->free)
             return UINT32_MAX;
         total += balance_in(file, block);
@@ -131,7 +130,7 @@ static unsigned next_favourite(const Ledger *ledger)
 static void set_rooms(const Ledger *ledger, unsigned block, bool is_new_favourite)
 {
     bool is_free = block == ledger->favourite || balance_of(ledger, block) != UINT32_MAX;
-    for (SimtlabBalances *file = ledger->files; file < ledger->files + ledger->file_count; file++) {
+    for (Balances *file = ledger->files; file < ledger->files + ledger->file_count; file++) {
         Account *account = &file->accounts[block];
         unsigned kept = is_free ? 0 : balance_in(file, ledger->favourite);
         // A favourite whose warps have mostly ended will not give back enough for the next.
@@ -141,14 +140,14 @@ static void set_rooms(const Ledger *ledger, unsigned block, bool is_new_favourit
             kept = for_next;
         unsigned before = account->room;
         account->room = excess(file->free, kept);
-        bool is_short = before < SIMTLAB_PLENTY_OF_ROOM || account->room < SIMTLAB_PLENTY_OF_ROOM;
+        bool is_short = before < PLENTY_OF_ROOM || account->room < PLENTY_OF_ROOM;
         if (is_new_favourite || (is_short && account->room != before))
-            for (uint64_t rest = account->warps; rest; rest &= rest - 1)
-                simtlab_recheck(file->stage, simtlab_first(rest));
+            SIMTLAB_EACH_BIT (warp, account->warps)
+                simtlab_recheck(file->stage, warp);
     }
 }
 
-void simtlab_share_out(SimtlabBalances *file)
+void balances_share_out(Balances *file)
 {
     Ledger *ledger = file->ledger;
     if (!ledger->has_changed)
@@ -170,12 +169,12 @@ void simtlab_share_out(SimtlabBalances *file)
                   ledger->by_age[i] == ledger->favourite && ledger->favourite != before);
 }
 
-unsigned simtlab_room(const SimtlabBalances *file, unsigned warp)
+unsigned balances_room(const Balances *file, unsigned warp)
 {
     return file->accounts[file->block_of[warp]].room;
 }
 
-uint64_t simtlab_favoured(const SimtlabBalances *file)
+uint64_t balances_favoured(const Balances *file)
 {
     return file->accounts[file->ledger->favourite].warps;
 }
