@@ -112,9 +112,17 @@ if(TARGET handlers_avx2)
   set_target_properties(handlers_avx2 handlers_wide handlers_wide_avx2 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
-add_library(simtlab SHARED)
-target_link_libraries(simtlab PRIVATE simulator)
-set_target_properties(simtlab PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+# The simulator is linked twice: for programs that embed it, and for the API faces, which need its
+# insides. cmake/exports.cmake says what each copy exports.
+set(RUNTIME_FOLDER "${CMAKE_BINARY_DIR}/lib/simtlab")
+function(add_simulator_library target folder)
+  add_library(${target} SHARED)
+  target_link_libraries(${target} PRIVATE simulator)
+  target_link_options(${target} PRIVATE "LINKER:-Bsymbolic")
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
+endfunction()
+add_simulator_library(simtlab "${CMAKE_BINARY_DIR}/lib")
+add_simulator_library(simtlab_private "${RUNTIME_FOLDER}")
 
 include(cmake/apis.cmake)
 
@@ -130,7 +138,7 @@ target_link_libraries(commands PUBLIC PkgConfig::LIBEDIT PkgConfig::LIBRARIES)
 add_executable(cli)
 set_target_properties(cli PROPERTIES OUTPUT_NAME simtlab)
 target_link_libraries(cli PRIVATE commands traces simulator)
-add_dependencies(cli cudart13 cudart12 cuda nvrtc_line_info)
+add_dependencies(cli simtlab cudart13 cudart12 cuda nvrtc_line_info)
 
 file(GLOB PRESETS CONFIGURE_DEPENDS RELATIVE "${CMAKE_SOURCE_DIR}" gpus/*.ini)
 foreach(preset ${PRESETS})

@@ -1,7 +1,6 @@
 # Our libcuda and libcudart. They have a folder of their own, so that they hide NVIDIA's only when
 # asked to.
 set(GENERATED "${CMAKE_BINARY_DIR}/generated")
-set(RUNTIME_FOLDER "${CMAKE_BINARY_DIR}/lib/simtlab")
 file(MAKE_DIRECTORY "${RUNTIME_FOLDER}")
 
 # Each match in some of the toolkit's headers, rewritten. \1 in `replacement` is the pattern's group.
@@ -38,10 +37,10 @@ endfunction()
 # A library of those parts.
 function(add_face target)
   add_library(${target} SHARED)
-  target_link_libraries(${target} PRIVATE ${ARGN} simtlab)
+  target_link_libraries(${target} PRIVATE ${ARGN} simtlab_private)
   target_link_options(${target} PRIVATE "LINKER:--no-undefined" "LINKER:-Bsymbolic")
   set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${RUNTIME_FOLDER}"
-                        INSTALL_RPATH "$ORIGIN;$ORIGIN/.." BUILD_WITH_INSTALL_RPATH ON)
+                        INSTALL_RPATH "$ORIGIN/../simtlab" BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
 function(export_only target version names)

@@ -7,7 +7,8 @@ install(FILES ${PRESETS} DESTINATION share/simtlab/gpus)
 install(DIRECTORY "${PAGE_FOLDER}" DESTINATION share/simtlab)
 
 # Neither the system's loader nor OpenCL's looks in these folders, so a real GPU's driver stays visible.
-install(TARGETS cuda cudart12 cudart13 nvrtc_line_info LIBRARY DESTINATION lib/simtlab)
+install(TARGETS simtlab_private cuda cudart12 cudart13 nvrtc_line_info LIBRARY DESTINATION lib/simtlab)
+install(FILES "${PUBLIC_ALIAS}" DESTINATION lib/simtlab)
 install(DIRECTORY "${RUNTIME_FOLDER}-cuda12" "${RUNTIME_FOLDER}-cuda13" DESTINATION lib)
 if(TARGET simtlab_opencl)
   install(TARGETS simtlab_opencl LIBRARY DESTINATION lib/simtlab)

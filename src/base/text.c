@@ -93,16 +93,27 @@ const char *demangle(Arena *arena, const char *name, bool with_parameters)
     return kept;
 }
 
-char *installed_path(Arena *arena, const char *relative)
+static const char *own_prefix;
+
+// This is done on loading, since the library's path may be relative to a working folder that then
+// changes, and an upgrade may replace the file. A program has no name in the loader's list.
+__attribute__((constructor(101))) static void find_own_prefix(void)
 {
-    // This code is either in lib/libsimtlab.so or in a program in bin/, which has no name here.
+    static char path[PATH_MAX];
     Dl_info info;
     struct link_map *object;
-    char path[PATH_MAX];
-    if (!dladdr1(BYTE_UNITS, &info, (void **)&object, RTLD_DL_LINKMAP) ||
+    if (!dladdr1(path, &info, (void **)&object, RTLD_DL_LINKMAP) ||
         !realpath(*object->l_name ? object->l_name : "/proc/self/exe", path))
+        return;
+    char *folder = dirname(path); // bin, lib or lib/simtlab
+    own_prefix = dirname(has_suffix(folder, "/lib/simtlab") ? dirname(folder) : folder);
+}
+
+char *installed_path(Arena *arena, const char *relative)
+{
+    if (!own_prefix)
         panic("cannot find where simtlab is installed");
-    return arena_format(arena, "%s/%s", dirname(dirname(path)), relative);
+    return arena_format(arena, "%s/%s", own_prefix, relative);
 }
 
 const char *with_commas(Arena *arena, uint64_t number)

@@ -50,6 +50,7 @@ static Diagnosis own_files(Arena *arena)
 {
     static const char *const FILES[] = {
         "lib/libsimtlab.so",
+        "lib/simtlab/libsimtlab_private.so",
         "lib/simtlab/libcuda.so.1",
         "lib/simtlab/libcudart.so.12",
         "lib/simtlab/libcudart.so.13",

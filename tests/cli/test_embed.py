@@ -32,3 +32,26 @@ class Embedding(Case):
             }""")
         self.execute(self.build("main.c"), status=1)
         self.execute(self.build("main.c", ROOT / "examples/plugins/burst.c"))
+
+    def test_presets_are_found_after_a_change_of_folder(self):
+        (self.folder / "main.c").write_text("""
+            #include <simtlab/simtlab.h>
+            #include <unistd.h>
+            int main(void) { return chdir("/") || !simtlab_gpu_open(NULL, NULL); }""")
+        (self.folder / "near").symlink_to(BUILD / "lib")
+        embedder = self.build("main.c")
+        self.environment["LD_LIBRARY_PATH"] = "near"
+        self.execute(embedder)
+
+    def test_a_program_can_use_cuda_too_with_or_without_the_command(self):
+        (self.folder / "main.c").write_text("""
+            #include <simtlab/simtlab.h>
+            int cuInit(unsigned flags);
+            int main(int argc, char **argv) {
+                SimtlabOptions options = {.settings = (const char *const *)argv + 1};
+                return cuInit(0) || !simtlab_gpu_open(&options, NULL);
+            }""")
+        faces = BUILD / "lib/simtlab"
+        both = self.build("main.c", faces / "libcuda.so.1", f"-Wl,-rpath,{BUILD}/lib:{faces}")
+        self.execute(both)
+        self.simtlab("run", "--plugin", ROOT / "examples/plugins/burst.c", both, "burst.length=2")

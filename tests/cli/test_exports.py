@@ -28,12 +28,15 @@ class Exports(Case):
         names = set().union(*(self.symbols(path, "--undefined-only") for path in libraries))
         return {name for name in names if name.endswith(version)}
 
-    def test_libsimtlab_exports_the_headers_and_what_the_faces_import(self):
+    def test_libsimtlab_exports_the_headers_alone(self):
+        public = {f"{name}@SIMTLAB_1" for name in declared()}
+        self.assertEqual(self.symbols(BUILD / "lib/libsimtlab.so.1"), public)
+
+    def test_the_private_copy_adds_only_what_the_faces_import(self):
         public = {f"{name}@SIMTLAB_1" for name in declared()}
         private = self.imported("@SIMTLAB_PRIVATE", *FACES.glob("*.so*"))
         private -= self.symbols(FACES / "libcuda.so.1")
-        self.assertEqual(self.symbols(BUILD / "lib/libsimtlab.so.1"), public | private)
-        self.assertIn("[libsimtlab.so.1]", self.execute("readelf", "-d", FACES / "libcuda.so.1"))
+        self.assertEqual(self.symbols(FACES / "libsimtlab_private.so"), public | private)
 
     def test_the_headers_can_all_be_included_together(self):
         headers = sorted((ROOT / "include/simtlab").glob("*.h"))
@@ -58,7 +61,7 @@ class Exports(Case):
             "libsimtlab_opencl.so": r"cl[A-Z]\w+",
         }
         for path in FACES.glob("*.so*"):
-            if not path.name.startswith("libcuda."):
+            if not path.name.startswith(("libcuda.", "libsimtlab.", "libsimtlab_private.")):
                 names = self.symbols(path)
                 self.assertTrue(names, path)
                 self.assertEqual([n for n in names if not re.fullmatch(patterns[path.name], n)], [])

@@ -71,7 +71,7 @@ class Installed(Case):
 
     def test_the_libraries_find_each_other(self):
         libraries = self.execute("ldd", self.prefix / "lib/simtlab/libcudart.so.13")
-        for name in "libcuda.so.1", "libsimtlab.so.1":
+        for name in "libcuda.so.1", "libsimtlab_private.so":
             self.assertIn(f"{name} => {self.prefix}/lib/", libraries)
 
     def test_cuda_with_a_plug_in(self):

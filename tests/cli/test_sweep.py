@@ -284,7 +284,8 @@ class Resuming(SweepCase):
             return bool(self.started())
 
         self.assertTrue(reruns())
-        own = ["copy/bin/simtlab", "copy/lib/libsimtlab.so", "copy/lib/simtlab/libcuda.so.1"]
+        own = ["copy/bin/simtlab", "copy/lib/simtlab/libcuda.so.1"]
+        own += ["copy/lib/simtlab/libsimtlab_private.so"]
         for name in [*data, "job", *own, "base.ini"]:
             with (self.folder / name).open("a") as file:
                 print("[l1]\nways = 2" if name == "base.ini" else "# more", file=file)

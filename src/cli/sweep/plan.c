@@ -279,7 +279,6 @@ static void hash_shared_inputs(Planner *planner)
         refuse("cannot find simtlab's own program: %s", strerror(errno));
     planner->plan.simtlab = arena_format(sweep->arena, "%s", self);
     const Inputs *inputs = with_input(hasher, planner->shared, planner->plan.simtlab);
-    inputs = with_input(hasher, inputs, installed_path(sweep->arena, "lib/libsimtlab.so"));
     inputs = with_input(hasher, inputs, runtime_folder(sweep->arena));
     EACH (input, sweep->inputs)
         inputs = with_input(hasher, inputs, *input);

@@ -114,7 +114,7 @@ uint64_t clc_identity(Arena *arena, const ClcTools *tools)
 {
     static const char *const VARIABLES[] = {"CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"};
     const char *files[] = {tools->library, tools->libclc, tools->prelude,
-                           installed_path(arena, "lib/libsimtlab.so"),
+                           installed_path(arena, "lib/simtlab/libsimtlab_private.so"),
                            installed_path(arena, "bin/simtlab")};
     uint64_t identity = mix(identify_clang(arena, tools->clang), CLC_BINARY_VERSION);
     for (unsigned i = 0; i < COUNT_OF(files); i++)
