@@ -2,10 +2,11 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+INSTALLED ?= $(BUILD)/installed.txt
 # Running the manual's commands takes two minutes, so it is left to CI.
 CTEST_FLAGS ?= --exclude-regex ^docs
 
-.PHONY: all configure demo install package test coverage fuzz bench bench-sampling studies validate docs clean
+.PHONY: all configure demo install uninstall package test coverage fuzz bench bench-sampling studies validate docs clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -20,13 +21,21 @@ demo: all
 	$(BUILD)/bin/simtlab run examples/transpose.cu
 
 # CMake heeds DESTDIR. Not every shell expands the ~ in PREFIX=~/DIR.
+# Packaging and the tests write over CMake's own list of files, and would fail if it were root's.
 install: all
-	@cmake --install $(BUILD) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	@umask 022 && cmake --install $(BUILD) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	@awk '{ print ENVIRON["DESTDIR"] $$0 }' $(BUILD)/install_manifest.txt >"$(INSTALLED)"
+	@rm -f $(BUILD)/install_manifest.txt
+
+uninstall:
+	@test -f "$(INSTALLED)" || { echo "Nothing was installed from $(BUILD)" >&2; exit 1; }
+	@xargs -d '\n' rm -f <"$(INSTALLED)"
+	@rm -f "$(INSTALLED)"
 
 package: all
 	@scripts/install-packages dpkg-dev file
 	@cmake $(BUILD) >/dev/null
-	@cmake --build $(BUILD) --target package
+	@umask 022 && cmake --build $(BUILD) --target package
 
 # CMake looks again, for what was just installed.
 test: configure

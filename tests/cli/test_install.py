@@ -21,6 +21,16 @@ target_link_libraries(burst PRIVATE simtlab::plugin)
 """
 
 
+def make(target, top):
+    """Under the strictest usual umask, and with nothing built again."""
+    command = ["make", "--old-file=all", target, f"BUILD={os.path.relpath(BUILD, ROOT)}"]
+    command += [f"DESTDIR={top}", "PREFIX=/first/place", f"INSTALLED={top}/list"]
+    environment = {**os.environ, "MAKEFLAGS": ""}
+    subprocess.run(
+        command, cwd=ROOT, env=environment, umask=0o077, check=True, stdout=subprocess.DEVNULL
+    )
+
+
 @unittest.skipIf(HOST_FLAGS, "a sanitized build is not for installing")
 class Installed(Case):
     @classmethod
@@ -28,9 +38,7 @@ class Installed(Case):
         scratch = tempfile.TemporaryDirectory()
         cls.addClassCleanup(scratch.cleanup)
         top = Path(scratch.name).resolve()
-        command = ["cmake", "--install", BUILD, "--strip", "--prefix", "/first/place"]
-        environment = {**os.environ, "DESTDIR": str(top)}
-        subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+        make("install", top)
         cls.prefix = (top / "first/place").rename(top / "another pläce")
         cls.examples = cls.prefix / "share/simtlab/examples"
         cls.link = top / "link"
@@ -50,6 +58,35 @@ class Installed(Case):
                 # A checkout at /src must not be found in "../src/".
                 for match in pattern.finditer(contents):
                     self.assertRegex(contents[match.start() - 1 : match.start()], rb"[\w.]", path)
+
+    def test_every_user_can_read_it(self):
+        closed = [path for path in self.prefix.rglob("*") if not path.stat().st_mode & 0o004]
+        self.assertEqual(closed, [])
+
+    def test_uninstalling_removes_its_files_and_no_others(self):
+        make("install", self.folder)
+        mine = self.folder / "first/place/share/simtlab/gpus/mine.ini"
+        mine.touch()
+        make("uninstall", self.folder)
+        left = [path for path in self.folder.rglob("*") if path.is_symlink() or path.is_file()]
+        self.assertEqual(left, [mine])
+
+    def test_its_programs_have_what_they_include(self):
+        sources = [path for path in self.prefix.glob("share/**/*") if path.suffix in (".cu", ".h")]
+        self.assertTrue(sources)
+        for source in sources:
+            for name in re.findall(r'^#include "(.+)"', source.read_text(), re.M):
+                places = source.parent / name, self.prefix / "include" / name
+                self.assertTrue(any(place.exists() for place in places), f"{source}: {name}")
+
+    def test_the_debs_maintainer_is_its_packager(self):
+        (self.folder / "show.cmake").write_text(f"""include("{BUILD}/CPackConfig.cmake")
+            include("${{CPACK_PROJECT_CONFIG_FILE}}")
+            message("${{CPACK_DEBIAN_PACKAGE_MAINTAINER}}")""")
+        for name, address in ("A Packer", "a@example.org"), ("", "A Packer <a@example.org>"):
+            self.environment |= {"DEBFULLNAME": name, "DEBEMAIL": address}
+            self.execute("cmake", "-P", "show.cmake")
+            self.assertEqual(self.err, "A Packer <a@example.org>\n")
 
     def test_it_looks_for_nvcc_afresh(self):
         (self.folder / "bin").mkdir()
