@@ -42,6 +42,7 @@ typedef struct {
     FILE *output;                // for what kernels print, which is otherwise dropped
     void (*warning)(void *self, const char *message);
     void *self;
+    bool totals_only; // keep no statistics for each launch, which take about 64 KiB
 } SimtlabOptions;
 
 SimtlabGpu *simtlab_gpu_open(const SimtlabOptions *options, SimtlabError *error);

@@ -143,7 +143,7 @@ static bool read_source(DeviceModule *loaded, const ModuleSource *source, Error 
             !parse_files(loaded, text, error))
             return false;
     }
-    return loaded->files || REFUSE(error, "%s is missing. " NO_PTX_ADVICE, source->name);
+    return loaded->files || REFUSE(error, "%s: no code was found. " NO_PTX_ADVICE, source->name);
 }
 
 static bool lives_on_device(const Symbol *symbol)

@@ -147,6 +147,27 @@ Test(embed, gpus_on_their_own_threads_agree_whatever_their_steps)
         free(steppings[i].stats);
 }
 
+Test(embed, totals_are_the_same_without_each_launchs_statistics)
+{
+    json_t *stats[2];
+    for (unsigned totals_only = 0; totals_only < 2; totals_only++) {
+        Embedded own;
+        open_with(&own, (SimtlabOptions){.totals_only = totals_only}, DOUBLE_OWN);
+        launch(&own);
+        cr_assert(run(&own), "%s", own.error.message);
+        char *text = simtlab_gpu_stats(own.gpu, NULL);
+        stats[totals_only] = json_loads(text, 0, NULL);
+        free(text);
+        simtlab_gpu_close(own.gpu);
+    }
+    EXPECT_EQ(json_array_size(json_object_get(stats[0], "kernels")), 2);
+    EXPECT_EQ(json_array_size(json_object_get(stats[1], "kernels")), 0);
+    cr_expect(json_equal(json_object_get(stats[0], "total"), json_object_get(stats[1], "total")),
+              "the totals differ");
+    json_decref(stats[0]);
+    json_decref(stats[1]);
+}
+
 Test(embed, two_gpus_share_nothing)
 {
     Embedded timed;
@@ -182,6 +203,7 @@ Test(embed, bad_input_is_refused_and_changes_nothing)
     SimtlabGpu *gpu = own.gpu;
     double value;
     expect_failure(&own, simtlab_gpu_load(gpu, "junk", 4, error), SIMTLAB_REFUSED, "module:1:");
+    expect_failure(&own, simtlab_gpu_load(gpu, "", 0, error), SIMTLAB_REFUSED, "no code was found");
     expect_failure(&own, simtlab_gpu_load_file(gpu, "none.ptx", error), SIMTLAB_REFUSED, "none");
     expect_failure(&own, simtlab_gpu_allocate(gpu, SIZE_MAX, error), SIMTLAB_REFUSED,
                    "memory.size");

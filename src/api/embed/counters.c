@@ -17,10 +17,11 @@ static void on_kernel_end(void *self, const Launch *launch, const KernelResult *
         gpu->ended[i] += result->counts[i];
 }
 
-void keep_statistics(SimtlabGpu *gpu)
+void keep_statistics(SimtlabGpu *gpu, bool totals_only)
 {
     gpu->kernels = json_array();
-    gpu->device->system->observer = (KernelObserver){on_kernel_end, gpu};
+    if (!totals_only)
+        gpu->device->system->observer = (KernelObserver){on_kernel_end, gpu};
     energy_attach(gpu->device->system);
 }
 

@@ -35,6 +35,6 @@ static inline bool is_given(const void *argument, const char *what, Error *error
 }
 
 // counters.c
-void keep_statistics(SimtlabGpu *gpu);
+void keep_statistics(SimtlabGpu *gpu, bool totals_only);
 
 #endif

@@ -93,7 +93,7 @@ static bool open_device(SimtlabGpu *gpu, void *arguments, Error *error)
     gpu->sink = (SimtlabSink){.self = options->self, .warning = options->warning};
     gpu->device = simtlab_device_open(config, &gpu->sink);
     gpu->device->output = options->output ? options->output : gpu->nowhere;
-    keep_statistics(gpu);
+    keep_statistics(gpu, options->totals_only);
     unsigned threads = (unsigned)smaller(larger(options->threads, 1), MOST_THREADS);
     system_use_threads(gpu->device->system, (ThreadPlan){.threads = threads});
     return true;
