@@ -14,6 +14,7 @@
 
 #include "base/bits.h"
 #include "base/make_rule.h"
+#include "base/programs.h"
 
 bool make_folders(char *path)
 {
@@ -30,11 +31,12 @@ bool make_folders(char *path)
 // Programs are run from here, so in a shared /tmp the folder has to be our own.
 static const char *entry_folder(Arena *arena, uint64_t key, Error *error)
 {
-    const char *cache = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    char *root = cache && *cache ? arena_format(arena, "%s/simtlab", cache)
-                                 : arena_format(arena, "%s/.cache/simtlab", home ? home : "");
-    if (!make_folders(root))
+    const char *cache = variable_folder("XDG_CACHE_HOME");
+    const char *home = variable_folder("HOME");
+    char *root = cache  ? arena_format(arena, "%s/simtlab", cache)
+                 : home ? arena_format(arena, "%s/.cache/simtlab", home)
+                        : NULL;
+    if (!root || !make_folders(root))
         root = arena_format(arena, "/tmp/simtlab-cache-%u", (unsigned)geteuid());
     char *folder = arena_format(arena, "%s/%016" PRIx64, root, key);
     if (make_folders(root) && make_folders(folder))

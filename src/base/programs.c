@@ -89,3 +89,9 @@ const char *variable_value(const char *name)
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
+
+const char *variable_folder(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value == '/' ? value : NULL;
+}

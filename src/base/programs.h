@@ -12,5 +12,7 @@ const char *linked_tool(Arena *arena, const char *name);
 bool ask_program(Arena *arena, const char *const *command, const char **said);
 // NULL if the variable is unset or empty.
 const char *variable_value(const char *name);
+// NULL too if it is a relative path, which would mean another folder after a program's chdir.
+const char *variable_folder(const char *name);
 
 #endif

@@ -70,6 +70,8 @@ int command_get_cuda(Options *options);
 
 // options.c
 PRINTF_LIKE(1, 2) _Noreturn void refuse(const char *format, ...);
+// It refuses instead if standard output could not be written.
+_Noreturn void exit_once_printed(int status);
 // Reads options up to the first argument that is not one, and loads the plug-ins among them.
 void read_options(Options *options);
 void expect_no_more(Options *options);

@@ -10,7 +10,7 @@
 
 static const char *compile(Arena *arena, const char *file, const char *path)
 {
-    const char *chosen = getenv("SIMTLAB_CC");
+    const char *chosen = variable_value("SIMTLAB_CC");
     const char *compiler = find_program(arena, chosen ? chosen : "cc");
     if (!compiler)
         refuse("cannot find %s to compile %s. Put a C compiler in PATH, or in SIMTLAB_CC",

@@ -15,7 +15,7 @@ static _Noreturn void print_help(const Options *options, const CommandFlag *flag
         printf("  --%s %-*s%s\n", flag->name, 24 - (int)strlen(flag->name),
                flag->value ? flag->value : "", flag->help);
     printf("  --%-25sShow this\n", "help");
-    exit(0);
+    exit_once_printed(0);
 }
 
 int next_flag(Options *options, const CommandFlag *flags, const char **value)

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 
-enum { READS_OWN_OPTIONS = 1 << 16 };
+enum { READS_OWN_OPTIONS = 1 << 16, MOST_TYPING_ERRORS = 2 };
 
 static const struct {
     const char *name, *summary, *usage;
@@ -100,11 +100,11 @@ int main(int argc, char **argv)
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_commands(stdout);
-        return 0;
+        exit_once_printed(0);
     }
     if (strcmp(name, "--version") == 0) {
         puts("simtlab " SIMTLAB_VERSION);
-        return 0;
+        exit_once_printed(0);
     }
 
     Nearest nearest = {.word = name};
@@ -116,10 +116,11 @@ int main(int argc, char **argv)
                             .gpu = DEFAULT_GPU};
         if (options.groups != READS_OWN_OPTIONS)
             read_options(&options);
-        int status = COMMANDS[i].run(&options);
-        if (fflush(stdout) != 0 || ferror(stdout))
-            refuse("cannot write to standard output");
-        return status;
+        exit_once_printed(COMMANDS[i].run(&options));
     }
-    refuse("unknown command '%s'; did you mean '%s'?", name, nearest.best);
+    if (*name != '-' && nearest.distance <= MOST_TYPING_ERRORS)
+        refuse("unknown command '%s'; did you mean '%s'?", name, nearest.best);
+    refuse("unknown command '%s'. One comes first, as in 'simtlab run [OPTIONS] PROGRAM', and "
+           "'simtlab --help' lists them",
+           name);
 }

@@ -130,6 +130,13 @@ void refuse(const char *format, ...)
     exit(EXIT_REFUSED);
 }
 
+void exit_once_printed(int status)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        refuse("cannot write to standard output");
+    exit(status);
+}
+
 static bool takes(const Options *options, Option option)
 {
     return option == HELP || options->groups & OPTIONS[option].group;
@@ -142,7 +149,7 @@ static _Noreturn void print_help(const Options *options)
         if (takes(options, i) && !(i == CHECK && options->groups & TAKES_TRACE))
             printf("  --%s %-*s%s\n", OPTIONS[i].name, 25 - (int)strlen(OPTIONS[i].name),
                    OPTIONS[i].value ? OPTIONS[i].value : "", OPTIONS[i].help);
-    exit(0);
+    exit_once_printed(0);
 }
 
 static void add_setting(Options *options, const char *key, const char *value)

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/paths.h"
 
 const char *runtime_folder(Arena *arena)
 {
@@ -14,8 +15,8 @@ const char *runtime_folder(Arena *arena)
 
 static const char *own_toolkit_folder(Arena *arena)
 {
-    const char *data = variable_value("XDG_DATA_HOME");
-    const char *home = variable_value("HOME");
+    const char *data = variable_folder("XDG_DATA_HOME");
+    const char *home = variable_folder("HOME");
     if (data)
         return arena_format(arena, "%s/simtlab/cuda", data);
     return home ? arena_format(arena, "%s/.local/share/simtlab/cuda", home) : NULL;
@@ -58,14 +59,15 @@ int command_get_cuda(Options *options)
     expect_no_more(options);
     const char *folder = own_toolkit_folder(options->arena);
     if (!folder)
-        refuse("set HOME or XDG_DATA_HOME, to say where the compiler should go");
+        refuse("set HOME or XDG_DATA_HOME to an absolute path, for the compiler to go under");
     const char *script = installed_path(options->arena, "libexec/simtlab/get-cuda");
     int status =
         run_child(script, (char *const[]){(char *)script, (char *)folder, NULL}, true, NULL);
     if (WIFSIGNALED(status))
         die_of(WTERMSIG(status));
     if (status != 0)
-        refuse("could not install NVIDIA's compiler");
+        refuse("could not install NVIDIA's compiler in %s. XDG_DATA_HOME names another place",
+               folder);
     return 0;
 }
 
@@ -80,8 +82,13 @@ void prepend_to_variable(Arena *arena, const char *name, const char *value, char
 void link_with_our_runtime(Arena *arena, const char *command)
 {
     const char *nvcc = find_nvcc(arena);
-    if (nvcc && (variable_value("SIMTLAB_NVCC") || !find_program(arena, "nvcc")))
-        prepend_to_variable(arena, "PATH", dirname(arena_format(arena, "%s", nvcc)), ':');
+    const char *chosen = variable_value("SIMTLAB_NVCC");
+    if (chosen && !nvcc)
+        refuse("SIMTLAB_NVCC is %s, which is not a program", chosen);
+    if (nvcc && (chosen || !find_program(arena, "nvcc"))) {
+        char *path = arena_format(arena, "%s", absolute_path(arena, nvcc));
+        prepend_to_variable(arena, "PATH", dirname(path), ':');
+    }
     const char *compiler = has_suffix(command, "nvcc") ? command : getenv("CUDACXX");
 
     const char *folder = runtime_folder(arena);

@@ -76,6 +76,16 @@ class Doctor(Tools):
         self.assertRegex(found["libclc"], "^optional .*/nowhere.* unset SIMTLAB_LIBCLC")
         self.assertRegex(found["ICD loader"], "^optional .* install .*ocl-icd-libopencl1$")
 
+    def test_a_variable_that_is_empty_or_a_relative_folder_counts_as_unset(self):
+        nvcc = self.tool("nvcc", "echo release 13.0")
+        variables = {"SIMTLAB_NVCC": nvcc, "SIMTLAB_CC": "", "XDG_CACHE_HOME": "near"}
+        found = self.examine(0, HOME=str(self.folder), **variables)
+        self.assertEqual(found["cache"], f"ok cache {self.folder}/.cache/simtlab")
+        plugin = ROOT / "examples/plugins/burst.c"
+        self.assertIn("=burst", self.simtlab("policies", "--plugin", plugin))
+        self.environment |= {"HOME": "", "XDG_DATA_HOME": "near"}
+        self.refuses("absolute path", "get-cuda")
+
     @unittest.skipUnless(HAS_OPENCL, "simtlab was built without OpenCL")
     def test_an_unreadable_libclc_is_named_but_is_no_failure(self):
         (self.folder / "nvptx64--nvidiacl.bc").write_text("no bitcode")
@@ -103,3 +113,21 @@ class GetCuda(Tools):
     def test_a_cu_file_with_no_compiler_says_how_to_get_one(self):
         self.environment["SIMTLAB_NVCC"] = "/nowhere"
         self.refuses("simtlab get-cuda", "run", ROOT / "examples/saxpy.cu")
+
+    def test_a_build_uses_the_chosen_compiler_in_any_folder_or_none(self):
+        self.tool("nvcc", "echo chosen")
+        self.environment["SIMTLAB_NVCC"] = "./nvcc"
+        self.assertEqual(self.simtlab("build", "--", "sh", "-c", "cd / && nvcc"), "chosen\n")
+        self.environment["SIMTLAB_NVCC"] = "/nowhere"
+        self.refuses("SIMTLAB_NVCC is /nowhere", "build", "--", "true")
+
+
+class FirstWords(Case):
+    def test_only_a_near_command_is_suggested(self):
+        self.refuses("did you mean 'run'", "rnu")
+        for word in "kernel.cu", "--gpu":
+            self.refuses("as in 'simtlab run", word)
+
+    def test_help_that_cannot_be_written_is_a_failure(self):
+        for words in "--version", "--help", "run --help", "sweep --help":
+            self.execute("sh", "-c", f'"$0" {words} >/dev/full', SIMTLAB, status=125)
