@@ -181,6 +181,8 @@ unsigned use_unit(const Group *group, bool scalar);
 // lsu.c
 Lsu *lsu_create(Core *core);
 bool lsu_has_fixed_latency(const Lsu *lsu);
+// How long a client's request takes where there is no memory hierarchy to send it to; else zero.
+uint64_t client_fixed_latency(const Core *core);
 MemoryOp *lsu_new_op(Lsu *lsu, const Instruction *instruction, Access **access);
 void lsu_accept(Lsu *lsu, MemoryOp *op, const Event *write_back, uint64_t operands_ready);
 // In joined.c: the operation travels with one that has just been accepted.

@@ -16,6 +16,11 @@ typedef struct {
     unsigned sectors;             // a bit for each sector moved
 } Footprint;
 
+static inline Footprint whole_line(uint64_t line)
+{
+    return (Footprint){line, {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX}, WHOLE_LINE};
+}
+
 // The line that the memory system knows, for one of a kernel's own.
 static inline uint64_t tenants_line(const Grid *grid, uint64_t line)
 {

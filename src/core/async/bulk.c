@@ -189,7 +189,7 @@ static BulkUnit *create_unit(Core *core)
         .capacity = (unsigned)simtlab_number(config, &capacity),
         .latency = (unsigned)simtlab_number(config, &latency),
         .width = (unsigned)simtlab_number(config, &width),
-        .fixed_latency = lsu_has_fixed_latency(core->lsu) ? shortest_load_latency(config) : 0,
+        .fixed_latency = client_fixed_latency(core),
     };
     return unit;
 }

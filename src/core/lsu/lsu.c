@@ -115,6 +115,11 @@ bool lsu_has_fixed_latency(const Lsu *lsu)
     return lsu->model->latency;
 }
 
+uint64_t client_fixed_latency(const Core *core)
+{
+    return lsu_has_fixed_latency(core->lsu) ? shortest_load_latency(core->chip->config) : 0;
+}
+
 bool lsu_is_empty(const Lsu *lsu)
 {
     return !lsu->small_ops.in_use && !lsu->large_ops.in_use && lsu->strong_count == 0;

@@ -2,11 +2,11 @@
 // whose head shares the L1's port with the load/store queue.
 #include "simtlab/spills.h"
 
+#include "core/hidden_memory.h"
 #include "core/lsu/lsu.h"
 #include "core/seams/operands.h"
 
-// Beyond all local memory. Each scheduler has room for its registers, and as much again to spare.
-#define SPILL_START (LOCAL_START + ((uint64_t)1 << 40))
+// Each scheduler has room for its registers, and as much again to spare.
 enum { SPILL_SPAN = 2 * SIMTLAB_MAX_SLOTS * SIMTLAB_REGISTERS * SIMTLAB_MAX_LANES * 4 };
 
 SIMTLAB_COUNTER(written, "spills.writes", "transactions",

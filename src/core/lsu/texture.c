@@ -246,7 +246,7 @@ static TextureUnit *create_unit(Core *core)
         .ports = (unsigned)simtlab_number(config, &port_count),
         .latency = (unsigned)simtlab_number(config, &filter_latency),
         .address_latency = (unsigned)simtlab_number(config, &address_latency),
-        .fixed_latency = lsu_has_fixed_latency(core->lsu) ? shortest_load_latency(config) : 0,
+        .fixed_latency = client_fixed_latency(core),
         .fragment_ring = ring_of(config, &fragment_fifo),
         .miss_ring = ring_of(config, &miss_fifo),
         .slot_ring = ring_of(config, &reorder_buffer),

@@ -2,12 +2,9 @@
 #ifndef CORE_PREEMPTION_CONTEXT_H
 #define CORE_PREEMPTION_CONTEXT_H
 
+#include "core/hidden_memory.h"
 #include "core/pipeline.h"
 #include "core/preemption/idempotence.h"
-
-// Beyond local memory and spilled registers.
-#define CONTEXT_START (LOCAL_START + ((uint64_t)3 << 39))
-#define CONTEXT_SPAN ((uint64_t)1 << 38)
 
 typedef enum {
     CONTEXT_FRESH, // it will run from its start

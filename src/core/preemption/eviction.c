@@ -91,9 +91,7 @@ static void send_line(const Evictor *evictor, Context *context)
 {
     Core *core = evictor->core;
     bool saves = context->phase == CONTEXT_SAVING;
-    Footprint footprint = {context->address / LINE_BYTES + context->lines_sent,
-                           {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX},
-                           WHOLE_LINE};
+    Footprint footprint = whole_line(context->address / LINE_BYTES + context->lines_sent);
     if (evictor->fixed_latency)
         context->answered_by = core->now + evictor->fixed_latency;
     else if (client_send(core, &context->client, saves ? REQUEST_WRITE : REQUEST_READ, &footprint))
@@ -336,7 +334,6 @@ void eviction_create(Core *core)
     if (!mechanism->preemption.plan)
         return;
     unsigned slots = (unsigned)simtlab_setting(config, "core.blocks");
-    bool is_fixed = lsu_has_fixed_latency(core->lsu);
     SimtlabSite site = {config, chip->arena, chip->counts, .cores = chip->core_count};
     core->evictor = NEW(chip->arena, Evictor);
     *core->evictor = (Evictor){
@@ -346,8 +343,8 @@ void eviction_create(Core *core)
         .state = mechanism_create(mechanism, &site),
         .block_slots = slots,
         .read_ranges = (unsigned)simtlab_number(config, &read_ranges),
-        .fixed_latency = is_fixed ? shortest_load_latency(config) : 0,
-        .bytes_per_cycle = is_fixed ? LINE_BYTES : share_of_bandwidth(config),
+        .fixed_latency = client_fixed_latency(core),
+        .bytes_per_cycle = client_fixed_latency(core) ? LINE_BYTES : share_of_bandwidth(config),
         .victims = NEW_ARRAY(chip->arena, SimtlabVictim, slots),
         .contexts = (Context **)simtlab_allocate(chip->arena, slots, sizeof(Context *)),
     };

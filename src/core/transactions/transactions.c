@@ -2,12 +2,12 @@
 // committed. Its logs are rows of addresses and values, which it writes through the L1.
 #include "core/transactions/transactions.h"
 
+#include "core/hidden_memory.h"
 #include "simtlab/mechanism.h"
 
 // A row is an address and a value for each lane. Its offset has to fit 32 bits, so very long logs
 // share lines.
 enum { ROW_WORDS = 2, ROWS_APART = 1 << 10 };
-#define LOG_START (LOCAL_START + ((uint64_t)2 << 40))
 #define LOG_SPAN \
     ((uint64_t)ROWS_APART * 2 * SIMTLAB_MAX_SLOTS * ROW_WORDS * WORD_BYTES * SIMTLAB_MAX_LANES)
 

@@ -1,8 +1,9 @@
 #include "core/worklist/item_banks.h"
 
+#include "core/hidden_memory.h"
+
 enum { LINE_ITEMS = LINE_BYTES / sizeof(uint32_t), LARGEST_OVERFLOW = 1 << 24 };
 enum { SPILLED, REFILLED }; // a transfer's tag
-#define OVERFLOW_START (LOCAL_START + ((uint64_t)8 << 40))
 #define OVERFLOW_SPAN (2 * (uint64_t)LARGEST_OVERFLOW * sizeof(uint32_t))
 
 SIMTLAB_NUMBER(entries, "worklist.entries", "32", 2, 4096, "items", "In each lane's bank");

@@ -1,9 +1,8 @@
 #include "gpu/dispatch/descriptions.h"
 
 #include "core/errands.h"
-#include "core/preemption/context.h"
-
-#define DESCRIPTION_START (CONTEXT_START + CONTEXT_SPAN)
+#include "core/hidden_memory.h"
+#include "core/pipeline.h"
 
 enum { DESCRIPTIONS = 1 << 20 }; // that have addresses of their own, a sector each
 
@@ -32,9 +31,9 @@ static void send_request(Client *client)
 {
     const Description *description = (Description *)client;
     Core *core = description->errand.core;
-    if (lsu_has_fixed_latency(core->lsu)) {
+    if (client_fixed_latency(core)) {
         client->wake = answer;
-        client_wake_at(core, client, core->now + shortest_load_latency(core->chip->config));
+        client_wake_at(core, client, core->now + client_fixed_latency(core));
     } else if (!client_send(core, client, description->kind, &description->footprint)) {
         client_wake_at(core, client, core->now + 1);
     }

@@ -134,7 +134,7 @@ static void send(Cpu *cpu, PacketKind kind, Home home, Permission asks)
     CpuPacket *packet = pool_take(&cpu->caches->packets);
     *packet = (CpuPacket){
         {.public = {cpu->port.number, .warp = SIMTLAB_NO_WARP},
-         .footprint = {0, {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX}, WHOLE_LINE},
+         .footprint = whole_line(0),
          .kind = KINDS[kind],
          .slice_line = home.line,
          .deliver = kind == PACKET_RELEASE ? directory_hear : NULL},
