@@ -70,6 +70,16 @@ Test(bows, the_limit_rises_by_steps_to_its_most)
     EXPECT_EQ(time_to_trip(rig, TRIPS), 2000);
 }
 
+// A launch is shorter than a window, so its limit never adapts.
+Test(bows, a_launch_does_not_adapt_to_the_one_before)
+{
+    Rig *rig = rig_for(BOWS " bows.window=30000 bows.least=700 bows.step=100");
+    for (unsigned launch = 0; launch < 2; launch++) {
+        run_kernel(rig, 1, 32, waiting_loop(""));
+        EXPECT_EQ(time_to_trip(rig, TRIPS), 700);
+    }
+}
+
 // Trip 25 compares something new. When spinning takes over again, the limit gains a step and
 // loses two.
 Test(bows, the_limit_falls_when_useful_work_does)

@@ -66,6 +66,25 @@ Test(war, the_bloomboard_holds_only_writes_that_its_filter_has)
     EXPECT_EQ(counted(rig, "bloomboard.false_positives"), 1);
 }
 
+// One warp leaves while its write of r0 is held, and the next in its place issues at once.
+Test(war, the_bloomboard_charges_no_hold_to_the_next_warp)
+{
+    const Rig *rig = rig_for(SLOW_BANK);
+    const SimtlabMechanism *bloomboard = find_mechanism("regfile.war", "bloomboard");
+    const SimtlabOperandHooks *hooks = &bloomboard->operands;
+    uint64_t counts[SIMTLAB_MAX_COUNTERS] = {0};
+    void *board = bloomboard->create(&(SimtlabSite){rig->config, rig->arena, counts, .warps = 1});
+    const uint16_t r0 = SIMTLAB_PREDICATES;
+    SimtlabPart part = {0, 1};
+    SimtlabInstruction reader = {.read_count = 1, .reads = &r0};
+    hooks->read(board, &(SimtlabOperands){part, .instruction = &reader});
+    cr_assert(hooks->holds(board, part, &(SimtlabInstruction){.write_count = 1, .writes = &r0}));
+    hooks->leave(board, part.warp);
+    hooks->read(board, &(SimtlabOperands){part, .instruction = &reader});
+    EXPECT_EQ(counts[find_counter("bloomboard.updates")->index], 2);
+    EXPECT_EQ(counts[find_counter("bloomboard.hazards")->index], 0);
+}
+
 static bool holds_nothing(void *self, SimtlabPart part, const SimtlabInstruction *next)
 {
     (void)self, (void)part, (void)next;

@@ -265,6 +265,8 @@ static void warp_changed(void *self, unsigned number, SimtlabWarpState before)
     if (bows->core->resident == 1 && bows->launch != simtlab_latest_launch(bows->core)) {
         bows->launch = simtlab_latest_launch(bows->core);
         bows->limit = bows->least;
+        bows->issued = bows->issued_before = (Mix){0};
+        bows->window_end = 0;
         memset(bows->branches, 0, bows->entries * sizeof(Branch));
     }
 }

@@ -55,6 +55,13 @@ static void *create(const SimtlabSite *site)
     return board;
 }
 
+// A warp that is preempted may leave while it is held.
+static void leave(void *self, unsigned number)
+{
+    Warp *warp = &((Board *)self)->warps[number];
+    warp->held = warp->rightly_held = 0;
+}
+
 // The first function takes the low bits. The others part registers that share those.
 static Counter *counter_of(const Board *board, const Warp *warp, unsigned reg, unsigned hash)
 {
@@ -144,8 +151,11 @@ static void describe(const SimtlabConfig *config, SimtlabStorage *storage)
                  });
 }
 
-SIMTLAB_MECHANISM(
-    bloomboard, .seam = "regfile.war", .name = "bloomboard",
-    .summary = "A Bloom filter of pending reads holds back writes that may overtake",
-    .create = create,
-    .operands = {.holds = holds, .read = insert, .collected = collected, .describe = describe});
+SIMTLAB_MECHANISM(bloomboard, .seam = "regfile.war", .name = "bloomboard",
+                  .summary = "A Bloom filter of pending reads holds back writes that may overtake",
+                  .create = create,
+                  .operands = {.leave = leave,
+                               .holds = holds,
+                               .read = insert,
+                               .collected = collected,
+                               .describe = describe});
