@@ -50,6 +50,9 @@ typedef struct {
     unsigned l1_sets, l1_ways; // zero with no L1
 } SimtlabCore;
 
+// Those of the L1's ways that can hold lines now. With l1.pool, shared memory has the rest.
+unsigned simtlab_usable_ways(const SimtlabCore *core);
+
 // Bars a warp's instructions of these kinds (SIMTLAB_LOADS and so on), in place of what this
 // mechanism barred before. A new warp starts with nothing barred. If a core's other warps only
 // spin, or stop, it overrules its throttles for issue.patience, so none can hang a program.

@@ -56,7 +56,7 @@ CacheShape cache_shape(const Cache *cache)
     if (!cache)
         return (CacheShape){0};
     return (CacheShape){cache->sets, cache->ways, (unsigned)cache->table.entries.in_use,
-                        cache->table.most_entries};
+                        cache->table.most_entries, cache->usable_ways};
 }
 
 const PendingTable *cache_pending(const Cache *cache)

@@ -101,6 +101,7 @@ typedef struct {
 
 typedef struct {
     unsigned sets, ways, pending, most_pending;
+    unsigned usable_ways;
 } CacheShape;
 
 typedef enum { WRITE_THROUGH, WRITE_EVICT, WRITE_BACK } WritePolicy;

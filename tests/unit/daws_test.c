@@ -71,9 +71,9 @@ Test(daws, victim_tags_show_locality_that_the_l1_lost)
 enum { WARPS = 4, TRIPS = 60 };
 
 // A bit for each warp that is over half way when the first finishes.
-static unsigned warps_keeping_up(unsigned share)
+static unsigned warps_keeping_up_with(const char *settings)
 {
-    Rig *rig = rig_for(DAWS " l1.size=32KiB daws.share=%u", share);
+    Rig *rig = rig_for(DAWS " l1.size=32KiB %s", settings);
     const Issues *issues = record_issues(rig);
     run_kernel(rig, 1, WARPS * 32, loop(OWN_LINE, LOAD(0), TEXT("%d", TRIPS)));
     unsigned loads[WARPS] = {0};
@@ -88,6 +88,11 @@ static unsigned warps_keeping_up(unsigned share)
     return keeping_up;
 }
 
+static unsigned warps_keeping_up(unsigned share)
+{
+    return warps_keeping_up_with(TEXT("daws.share=%u", share));
+}
+
 // Each needs 32 of the 256 lines, which is 12.5%.
 Test(daws, the_oldest_warps_that_fit_may_load)
 {
@@ -95,6 +100,23 @@ Test(daws, the_oldest_warps_that_fit_may_load)
     EXPECT_EQ(warps_keeping_up(25), 0x3);
     EXPECT_EQ(warps_keeping_up(49), 0x7);
     EXPECT_EQ(warps_keeping_up(50), 0xf);
+}
+
+// Shared memory leaves 128 lines, and half of those hold two footprints.
+Test(daws, footprints_fit_in_what_shared_memory_leaves)
+{
+    EXPECT_EQ(warps_keeping_up_with("daws.share=50 l1.pool=32KiB shared.least=16KiB"), 0x3);
+}
+
+// Each block streams through the same lines, in the same place in the core.
+Test(daws, hits_on_an_earlier_warps_lines_are_not_locality)
+{
+    Rig *rig = rig_for(DAWS " core.blocks=1");
+    run_kernel(rig, 2, 32,
+               loop("mov.u32 %r3, %tid.x; mad.wide.u32 %d0, %r3, 4, %base;",
+                    LOAD(0) "add.u64 %d0, %d0, 128;", "10"));
+    EXPECT_EQ(counted(rig, "l1.hits_other_block"), 10ULL * 4);
+    EXPECT_EQ(counted(rig, "daws.classified"), 0);
 }
 
 Test(daws, a_warp_at_a_barrier_makes_room)

@@ -106,6 +106,12 @@ Test(protection, the_limit_is_predicted_and_then_follows_congestion)
     EXPECT_EQ(counted(after_periods(2, KEY("throttle=false")), "stall.throttle"), 0);
 }
 
+// Shared memory takes two of four ways, so the predictor gives 8 x 2 / 8 again.
+Test(protection, the_limit_is_for_the_ways_that_shared_memory_leaves)
+{
+    EXPECT_EQ(sum_of_limits(1, " l1.size=512 l1.ways=4 l1.pool=8448 shared.least=8KiB"), 2);
+}
+
 Test(protection, every_window_agrees)
 {
     const Rig *rig = expect_every_l1_agrees(PROTECTING KEY("period=128") KEY("congested=400"));

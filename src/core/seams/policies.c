@@ -230,6 +230,11 @@ const SimtlabInstruction *simtlab_next_instruction(const SimtlabCore *core, unsi
                         : NULL;
 }
 
+unsigned simtlab_usable_ways(const SimtlabCore *core)
+{
+    return cache_shape(((const Policy *)core)->core->lsu->l1).usable_ways;
+}
+
 SimtlabActivity simtlab_activity(const SimtlabCore *view)
 {
     const Core *core = ((const Policy *)view)->core;

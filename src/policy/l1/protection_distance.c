@@ -149,6 +149,7 @@ static void sample(Protector *protector, uint64_t *history, uint64_t line)
 // fade by half.
 static void choose_distance(Protector *protector)
 {
+    unsigned ways = simtlab_usable_ways(protector->core);
     uint64_t hits = 0;
     uint64_t held_by_hits = 0;
     double best = 0;
@@ -158,8 +159,7 @@ static void choose_distance(Protector *protector)
         hits += *reuses;
         held_by_hits += *reuses * distance;
         *reuses /= 2;
-        uint64_t held =
-            held_by_hits + (protector->samples - hits) * (distance + protector->core->l1_ways);
+        uint64_t held = held_by_hits + (protector->samples - hits) * (distance + ways);
         if (hits && (double)hits / (double)held > best) {
             best = (double)hits / (double)held;
             protector->distance = distance;
@@ -181,7 +181,7 @@ static unsigned predicted_limit(const Protector *protector)
     unsigned running = 0;
     for (unsigned i = 0; i < core->resident; i++)
         running += core->warps[core->by_age[i]].state == SIMTLAB_WARP_RUNNING;
-    unsigned ways = core->l1_ways;
+    unsigned ways = simtlab_usable_ways(core);
     unsigned distance = protector->distance > ways ? protector->distance : ways;
     return (running * ways + distance - 1) / distance;
 }

@@ -77,9 +77,9 @@ typedef struct {
 typedef struct {
     SimtlabCore *core;
     uint64_t *counts;
-    unsigned lines, room, sampler_count;
+    unsigned share, sampler_count;
     uint64_t launch;
-    unsigned *owners; // of the L1's lines
+    uint64_t *owners; // of the L1's lines, by age, since a later warp may have the same number
     Warp *warps;
     Sampler *samplers;
     Divergence *divergences;
@@ -113,9 +113,9 @@ static void *create(const SimtlabSite *site)
     Daws *daws = simtlab_allocate(site->arena, 1, sizeof *daws);
     daws->core = site->core;
     daws->counts = site->counts;
-    daws->lines = site->core->l1_sets * site->core->l1_ways;
-    daws->room = (unsigned)(daws->lines * simtlab_number(site->config, &share) / 100);
-    daws->owners = simtlab_allocate(site->arena, daws->lines, sizeof(unsigned));
+    daws->share = (unsigned)simtlab_number(site->config, &share);
+    daws->owners = simtlab_allocate(site->arena, (size_t)site->core->l1_sets * site->core->l1_ways,
+                                    sizeof(uint64_t));
     daws->warps = simtlab_allocate(site->arena, site->core->warp_count, sizeof(Warp));
     daws->divergences = create_table(site, &detected, sizeof(Divergence), &daws->divergence_order);
     daws->touches = create_table(site, &repetitions, sizeof(Touch), &daws->touch_order);
@@ -165,11 +165,16 @@ static void stop_sampling_outside(const Daws *daws, unsigned warp, uint32_t pc)
             each->loop = NULL;
 }
 
+static uint64_t *owner_of(const Daws *daws, unsigned set, unsigned way)
+{
+    return &daws->owners[(size_t)set * daws->core->l1_ways + way];
+}
+
 static void inserted(void *self, unsigned set, unsigned way, uint64_t line, unsigned warp)
 {
     (void)line;
     const Daws *daws = self;
-    daws->owners[set * daws->core->l1_ways + way] = warp;
+    *owner_of(daws, set, way) = warp == SIMTLAB_NO_WARP ? UINT64_MAX : daws->core->warps[warp].age;
 }
 
 static void evicted(void *self, unsigned set, unsigned way, uint64_t line, unsigned warp)
@@ -185,7 +190,7 @@ static void evicted(void *self, unsigned set, unsigned way, uint64_t line, unsig
 static bool has_locality(const Daws *daws, const Sampler *sampler, const SimtlabLoad *load)
 {
     if (load->way >= 0 && (load->lookup == SIMTLAB_L1_HIT || load->lookup == SIMTLAB_L1_MERGE))
-        return daws->owners[load->set * daws->core->l1_ways + (unsigned)load->way] == load->warp;
+        return *owner_of(daws, load->set, (unsigned)load->way) == daws->core->warps[load->warp].age;
     for (unsigned i = 0; i < sampler->victim_order.used; i++)
         if (sampler->victims[i] == load->line)
             return true;
@@ -310,15 +315,17 @@ static void set_barred(const Daws *daws, unsigned warp, bool barred)
 // A warp that would overflow the L1 by itself gains nothing from having it alone.
 static void set_footprint(const Daws *daws, unsigned changed, unsigned lines)
 {
-    lines = lines > daws->lines ? 0 : lines;
+    uint64_t l1_lines = (uint64_t)daws->core->l1_sets * simtlab_usable_ways(daws->core);
+    lines = lines > l1_lines ? 0 : lines;
     if (daws->warps[changed].footprint == lines)
         return;
     daws->warps[changed].footprint = lines;
+    uint64_t room = l1_lines * daws->share / 100;
     unsigned total = 0;
     for (unsigned i = 0; i < daws->core->resident; i++) {
         unsigned warp = daws->core->by_age[i];
         unsigned own = daws->warps[warp].footprint;
-        bool fits = !own || !total || total + own <= daws->room;
+        bool fits = !own || !total || total + own <= room;
         total += own;
         set_barred(daws, warp, !fits);
     }
