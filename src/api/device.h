@@ -129,6 +129,8 @@ ModuleSource module_source(Arena *arena, const DeviceModule *module);
 DeviceModule *module_after(const DeviceModule *module);
 // The size of a fatbin, a cubin or PTX, of which only the start is known.
 size_t simtlab_image_size(const void *image);
+// The image in a file, to be freed, with zeros after it; or NULL.
+void *simtlab_image_read(const char *path, size_t *size, Error *error);
 // An image's PTX as one text, to be freed; or NULL.
 char *simtlab_image_ptx(const Device *device, Bytes image, Error *error);
 // A global or constant variable, or NULL.

@@ -74,6 +74,12 @@ static int read_open_file(File *file)
     return !problem && is_silent && !file->length ? EPIPE : problem;
 }
 
+static void refuse_size(const char *path, size_t most, Error *error)
+{
+    error_set(error, ERROR_REFUSED, "cannot read %s: it is over %zu MiB, which is the limit", path,
+              most >> 20);
+}
+
 static char *read_up_to(Arena *arena, const char *path, size_t most, size_t *length, Error *error)
 {
     File file = {arena, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), .most = most};
@@ -81,8 +87,7 @@ static char *read_up_to(Arena *arena, const char *path, size_t most, size_t *len
     if (file.descriptor >= 0)
         close(file.descriptor);
     if (problem == EFBIG)
-        error_set(error, ERROR_REFUSED, "cannot read %s: it is over %zu MiB, which is the limit",
-                  path, file.most >> 20);
+        refuse_size(path, file.most, error);
     else if (problem)
         error_set(error, ERROR_REFUSED, "cannot read %s: %s", path,
                   problem == EPIPE ? "it is a pipe that nothing writes to" : strerror(problem));
@@ -96,12 +101,12 @@ char *read_file(Arena *arena, const char *path, size_t *length, Error *error)
     return read_up_to(arena, path, LARGEST_FILE, length, error);
 }
 
-static char *read_text(Arena *arena, const char *path, size_t most, Error *error)
+char *clean_text(char *text, size_t length, const char *path, Error *error)
 {
-    size_t length;
-    char *text = read_up_to(arena, path, most, &length, error);
-    if (!text)
+    if (length > LARGEST_TEXT) {
+        refuse_size(path, LARGEST_TEXT, error);
         return NULL;
+    }
     while (length > 0 && text[length - 1] == '\0')
         length--;
     if (strlen(text) != length) {
@@ -113,6 +118,13 @@ static char *read_text(Arena *arena, const char *path, size_t most, Error *error
     for (char *c = strchr(text, '\r'); c; c = strchr(c, '\r'))
         *c = c[1] == '\n' ? ' ' : '\n';
     return text;
+}
+
+static char *read_text(Arena *arena, const char *path, size_t most, Error *error)
+{
+    size_t length;
+    char *text = read_up_to(arena, path, most, &length, error);
+    return text ? clean_text(text, length, path, error) : NULL;
 }
 
 char *read_text_file(Arena *arena, const char *path, Error *error)

@@ -10,7 +10,9 @@
 char *read_file(Arena *arena, const char *path, size_t *length, Error *error);
 // The same without a byte-order mark. UTF-16 and binary files are refused.
 char *read_text_file(Arena *arena, const char *path, Error *error);
-// The same for a file that people type, which is small, and may have been pasted from a document.
+// What that does to the bytes of read_file, in place.
+char *clean_text(char *text, size_t length, const char *path, Error *error);
+// Text that people type, which is small, and may have been pasted from a document.
 char *read_settings_file(Arena *arena, const char *path, Error *error);
 
 bool has_prefix(const char *text, const char *prefix);

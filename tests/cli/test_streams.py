@@ -159,7 +159,16 @@ class Devices(Case):
         self.execute(NVCC, "k.cu", "-fatbin", "-o", "k.fatbin")
         self.execute(NVCC, "k.cu", "-cubin", "-lineinfo", "-o", "k.cubin")
         self.execute(NVCC, "k.cu", "-cubin", "-o", "bare.cubin")
+        (self.folder / "old mac").write_text("\ufeff// k\n" + SAXPY_PTX.read_text(), newline="\r")
+        (self.folder / "libcudadevrt.a").write_bytes(b"!<arch>\n\0\1")
         for mode in MODES:
-            self.passes(*mode, program("driver_api"), SAXPY_PTX, "k.fatbin", "k.cubin")
+            self.passes(*mode, program("driver_api"), SAXPY_PTX, "k.fatbin", "k.cubin", "old mac")
+        (self.folder / "wide").write_text(SAXPY_PTX.read_text(), encoding="utf-16")
+        (self.folder / "cut").write_bytes((self.folder / "k.cubin").read_bytes()[:200])
+        with (self.folder / "huge").open("w") as file:
+            file.truncate(1 << 32)
+        for name, why in ("wide", "UTF-16"), ("cut", "cut short"), ("huge", "over 1024 MiB"):
+            self.simulate(program("driver_api"), name, status=1)
+            self.assertIn(why, self.err)
         self.simulate(program("driver_api"), "bare.cubin", status=1)
         self.assertIn("-lineinfo for a cubin", self.err)

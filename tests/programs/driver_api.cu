@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <string>
+#include <unistd.h>
 
 #include "checks.h"
 
@@ -88,6 +89,14 @@ static void check_file(const char *path)
     DRIVER(cuLaunchKernel((CUfunction)kernel, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, extra));
     EXPECT(fetch(y + 1), 26);
     DRIVER(cuLibraryUnload(library));
+
+    CUlinkState link;
+    DRIVER(cuLinkCreate(0, nullptr, nullptr, &link));
+    DRIVER(cuLinkAddFile(link, CU_JIT_INPUT_PTX, path, 0, nullptr, nullptr));
+    EXPECT(cuLinkAddFile(link, CU_JIT_INPUT_PTX, "absent", 0, nullptr, nullptr), CUDA_ERROR_FILE_NOT_FOUND);
+    if (access("libcudadevrt.a", F_OK) == 0)
+        DRIVER(cuLinkAddFile(link, CU_JIT_INPUT_LIBRARY, "libcudadevrt.a", 0, nullptr, nullptr));
+    DRIVER(cuLinkDestroy(link));
 }
 
 // One piece of memory, mapped twice side by side.

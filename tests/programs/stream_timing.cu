@@ -43,6 +43,19 @@ static void check_priorities()
         EXPECT_MS(between(start, mark(second)), priority == greatest ? 0.205 : 0.405);
         CHECK(cudaDeviceSynchronize());
     }
+
+    // A launch's own priority is clamped too, so it cannot overtake the greatest.
+    cudaStream_t first = new_stream(cudaStreamDefault, greatest), second = new_stream();
+    cudaLaunchAttribute beyond = {cudaLaunchAttributePriority};
+    beyond.val.priority = greatest - 1;
+    cudaLaunchConfig_t config = {160, 32, 48 << 10, second, &beyond, 1};
+    char *byte = device_alloc<char>(1);
+    cudaEvent_t start = mark();
+    fill(first, 3);
+    CHECK(cudaMemsetAsync(byte, 0, 1, second));
+    CHECK(cudaLaunchKernelEx(&config, spin, TENTH));
+    EXPECT_MS(between(start, mark(second)), 0.405);
+    CHECK(cudaDeviceSynchronize());
 }
 
 static void check_copies(bool one_engine)

@@ -142,6 +142,8 @@ struct CUstream_st {
 
 // Turns a built-in handle into its stream, and checks any other.
 CUresult find_stream(CUstream *stream);
+// To the range that its GPU has.
+int clamp_priority(CUcontext context, int priority);
 CUstream create_stream(CUcontext context, unsigned flags);
 void destroy_streams(CUcontext context);
 // Submits work in the stream's order.
@@ -182,9 +184,9 @@ Work *command_work(const Command *command, LaunchOrigin origin, CUresult *result
 
 // launch.c, copies.c, memory_operations.c and pools.c: their parts of that.
 CUresult describe_launch(Command *command);
-CUresult apply_launch_attribute(Launch *launch, CUlaunchAttributeID id,
+CUresult apply_launch_attribute(CUcontext context, Launch *launch, CUlaunchAttributeID id,
                                 const CUlaunchAttributeValue *value);
-CUresult apply_launch_attributes(Launch *launch, const CUlaunchConfig *config);
+CUresult apply_launch_attributes(CUcontext context, Launch *launch, const CUlaunchConfig *config);
 CUresult describe_copy(Command *command);
 CUresult describe_fill(Command *command);
 CUresult describe_memory_operations(const Command *command);

@@ -262,7 +262,7 @@ static CUresult describe_clusters(CUfunction *function, const CUlaunchConfig *co
 {
     TRY(describe(function, launch));
     REQUIRE(config && config->blockDimX && config->blockDimY && config->blockDimZ, INVALID_VALUE);
-    TRY(apply_launch_attributes(launch, config));
+    TRY(apply_launch_attributes((*function)->module->context, launch, config));
     uint64_t threads =
         smaller((uint64_t)config->blockDimX * config->blockDimY, UINT16_MAX) * config->blockDimZ;
     *blocks = blocks_held(*function, *launch, (unsigned)smaller(threads, UINT16_MAX),

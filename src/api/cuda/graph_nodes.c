@@ -78,7 +78,7 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID att
     ENTER;
     REQUIRE(is_node(hNode) && hNode->command.description.type == CU_GRAPH_NODE_TYPE_KERNEL && value,
             INVALID_VALUE);
-    return apply_launch_attribute(&hNode->command.launch, attr, value);
+    return apply_launch_attribute(hNode->command.context, &hNode->command.launch, attr, value);
 }
 
 static CUresult find_switchable(CUgraphExec executable, CUgraphNode *node)

@@ -67,7 +67,7 @@ CUresult describe_launch(Command *command)
 }
 
 // A kernel never starts before the one ahead of it has finished, which any program must allow for.
-CUresult apply_launch_attribute(Launch *launch, CUlaunchAttributeID id,
+CUresult apply_launch_attribute(CUcontext context, Launch *launch, CUlaunchAttributeID id,
                                 const CUlaunchAttributeValue *value)
 {
     switch (id) {
@@ -78,7 +78,7 @@ CUresult apply_launch_attribute(Launch *launch, CUlaunchAttributeID id,
         memcpy(launch->cluster, &value->clusterDim, sizeof launch->cluster);
         return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_PRIORITY:
-        launch->priority = value->priority < 0 ? value->priority : 0;
+        launch->priority = clamp_priority(context, value->priority);
         return CUDA_SUCCESS;
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
@@ -96,11 +96,11 @@ CUresult apply_launch_attribute(Launch *launch, CUlaunchAttributeID id,
     }
 }
 
-CUresult apply_launch_attributes(Launch *launch, const CUlaunchConfig *config)
+CUresult apply_launch_attributes(CUcontext context, Launch *launch, const CUlaunchConfig *config)
 {
     REQUIRE(config->attrs || !config->numAttrs, INVALID_VALUE);
     for (unsigned i = 0; i < config->numAttrs; i++)
-        TRY(apply_launch_attribute(launch, config->attrs[i].id, &config->attrs[i].value));
+        TRY(apply_launch_attribute(context, launch, config->attrs[i].id, &config->attrs[i].value));
     return CUDA_SUCCESS;
 }
 
@@ -118,7 +118,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
                                    config->sharedMemBytes, kernelParams, .extra = extra}},
         .launch.priority = stream->priority,
     };
-    TRY(apply_launch_attributes(&command.launch, config));
+    TRY(apply_launch_attributes(stream->context, &command.launch, config));
     TRY(describe_launch(&command));
     REQUIRE(command.context->device == stream->context->device, INVALID_HANDLE);
     return stream_run(stream, &command);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "api/cuda/driver.h"
 
@@ -129,20 +130,24 @@ CUresult cuModuleLoadFatBinary(CUmodule *module, const void *fatCubin)
     return cuModuleLoadData(module, fatCubin);
 }
 
+// A program may try several paths, so a missing file is not reported.
+static CUresult find_file(const char *path)
+{
+    REQUIRE(path, INVALID_VALUE);
+    REQUIRE(access(path, R_OK) == 0, FILE_NOT_FOUND);
+    return CUDA_SUCCESS;
+}
+
 CUresult read_image_file(const char *path, void **image, size_t *size)
 {
-    enum { ROOM_FOR_A_HEADER = 64 };
-    REQUIRE(path, INVALID_VALUE);
-    FILE *file = fopen(path, "rb");
-    REQUIRE(file, FILE_NOT_FOUND);
-    long end = fseek(file, 0, SEEK_END) == 0 ? ftell(file) : 0;
-    size_t length = end > 0 && end < INT32_MAX ? (size_t)end : 0;
-    rewind(file);
-    *image = simtlab_zeroed(length + ROOM_FOR_A_HEADER);
-    *size = fread(*image, 1, length, file);
-    fclose(file);
-    if (!is_wrapper(*image) && simtlab_image_size(*image) <= *size)
+    ENTER;
+    TRY(find_file(path));
+    Error error;
+    *image = simtlab_image_read(path, size, &error);
+    if (*image && !is_wrapper(*image))
         return CUDA_SUCCESS;
+    if (!*image)
+        simtlab_process_report(&error);
     free(*image);
     return CUDA_ERROR_INVALID_IMAGE;
 }
@@ -247,6 +252,11 @@ static void append_text(CUlinkState state, const char *text)
     state->text = all;
 }
 
+static bool holds_ptx(CUjitInputType type)
+{
+    return type == CU_JIT_INPUT_PTX || type == CU_JIT_INPUT_CUBIN || type == CU_JIT_INPUT_FATBINARY;
+}
+
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size,
                        const char *name, unsigned numOptions, CUjit_option *options,
                        void **optionValues)
@@ -257,7 +267,7 @@ CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_
     REQUIRE(data && size, INVALID_VALUE);
     if (type == CU_JIT_INPUT_LIBRARY && name && strstr(name, "cudadevrt"))
         return CUDA_SUCCESS; // the device's runtime is always there
-    if (type != CU_JIT_INPUT_PTX && type != CU_JIT_INPUT_CUBIN && type != CU_JIT_INPUT_FATBINARY)
+    if (!holds_ptx(type))
         return not_supported("linking host objects, libraries or NVVM's intermediate code");
     Error error;
     char *text = simtlab_image_ptx(context->device, (Bytes){data, size}, &error);
@@ -273,6 +283,9 @@ CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_
 CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char *path,
                        unsigned numOptions, CUjit_option *options, void **optionValues)
 {
+    TRY(find_file(path));
+    if (!holds_ptx(type)) // its bytes would not be looked at
+        return cuLinkAddData(state, type, "", 1, path, numOptions, options, optionValues);
     void *image;
     size_t size;
     TRY(read_image_file(path, &image, &size));

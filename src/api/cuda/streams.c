@@ -147,7 +147,7 @@ CUresult cuStreamQuery(CUstream hStream)
     return unfinished_in(hStream) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
-static int clamp_priority(CUcontext context, int priority)
+int clamp_priority(CUcontext context, int priority)
 {
     int greatest = 1 - (int)simtlab_device_setting(context->device, "queue.priorities");
     return priority > 0 ? 0 : priority < greatest ? greatest : priority;
