@@ -319,8 +319,15 @@ DeviceKernel *simtlab_module_find(DeviceModule *module, const char *name)
                : NULL;
 }
 
-static bool compile(DeviceKernel *kernel, Error *error)
+typedef struct {
+    DeviceKernel *kernel;
+    Error *error;
+} Compilation;
+
+static void run_compiler(void *self)
 {
+    DeviceKernel *kernel = ((Compilation *)self)->kernel;
+    Error *error = ((Compilation *)self)->error;
     const DeviceModule *module = kernel->module;
     const Device *device = module->device;
     if (module->cubin.size)
@@ -331,7 +338,16 @@ static bool compile(DeviceKernel *kernel, Error *error)
     kernel->program = module->object
                           ? compile_gcn(arena, module->object, kernel->function, &target, error)
                           : compile_kernel(arena, module->module, kernel->function, &target, error);
-    return kernel->program;
+}
+
+static bool compile(DeviceKernel *kernel, Error *error)
+{
+    if (catch_panic(run_compiler, &(Compilation){kernel, error}, error))
+        return kernel->program;
+    if (error->kind == ERROR_NO_MEMORY)
+        error_append(error, " to compile %s, at about 10 KB an instruction",
+                     kernel->function->symbol->name);
+    panic_again(error);
 }
 
 bool simtlab_kernel_prepare(DeviceKernel *kernel, Launch *launch, Error *error)

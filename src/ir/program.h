@@ -7,6 +7,9 @@
 // In bytes: for one thread, and for one kernel.
 enum { LARGEST_STACK = 512 << 10, LARGEST_PARAMETERS = 32764 };
 
+// In a function of PTX, or a GCN kernel with all that it calls. Compiling takes 10 KB for each.
+enum { MOST_INSTRUCTIONS = 1 << 19 };
+
 // The upper half of a generic address says which space it is in. Constant memory is global.
 enum {
     WINDOW_SHARED = 0x100,

@@ -91,6 +91,13 @@ class Limits(Case):
         text = f"{HEAD}.func f0() {{ret;}}\n{chain}.entry k() {{call f1000; ret;}}"
         self.refuses_file("calls nest more than 1000", "k.ptx", text)
 
+    @unittest.skipIf(HOST_FLAGS, "AddressSanitizer needs terabytes of addresses")
+    def test_a_legal_kernel_that_is_too_long_for_the_hosts_memory(self):
+        body = ".reg .b64 %d; mov.u64 %d, %clock64;" + "div.u64 %d, %d, %d;" * 60_000
+        (self.folder / "k.ptx").write_text(f"{HEAD}.entry k() {{{body} st.u64 [%d], %d; ret;}}")
+        self.execute("sh", "-c", 'ulimit -v 200000; exec "$0" disasm k.ptx', SIMTLAB, status=125)
+        self.assertIn("the host has no memory left to compile k", self.err)
+
     def test_ptx_that_is_too_large_once_decompressed(self):
         image = struct.pack("<HHIQI8xI8xQ8xQ", 1, 0, 64, 8, 8, 70, 0x8000, 700 << 20) + bytes(8)
         fatbin = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(image)) + image
@@ -105,6 +112,10 @@ class Limits(Case):
         target = "-triple=amdgcn-mesa-mesa3d", "-mcpu=fiji"
         self.execute("llvm-mc", *target, "-filetype=obj", "k.s", "-o", "k.o")
         self.refuses("take over 256 MiB", "disasm", "--gpu=r9-nano", "k.o")
+        header = ".amdgpu_hsa_kernel k\nk:\n.amd_kernel_code_t\n.end_amd_kernel_code_t\n"
+        (self.folder / "k.s").write_text(header + ".fill 2000000, 4, 0xbf800000\n")
+        self.execute("llvm-mc", *target, "-filetype=obj", "k.s", "-o", "k.o")
+        self.refuses("can have 524288 instructions", "disasm", "--gpu=r9-nano", "k.o")
 
     def test_traces(self):
         def kernel(*lines, **header):

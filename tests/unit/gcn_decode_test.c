@@ -192,6 +192,17 @@ Test(gcn_decode, a_refusal_names_the_instruction_and_its_offset)
     expect_error(rig, ERROR_REFUSED, "its user_sgpr_count is 6, and what it enables takes 8");
 }
 
+Test(gcn_decode, a_function_with_two_names_and_no_size_ends_at_the_next)
+{
+    Rig *rig = gcn_rig(GCN3, "sim.functional=true");
+    rig->prelude = ".type f,@function\n.type g,@function\n.type h,@function\n"
+                   "f: g: s_setpc_b64 s[30:31]\nh: .long 0xffffffff";
+    cr_expect(try_gcn(rig, 1, 1,
+                      "s_getpc_b64 s[4:5]; s_add_u32 s4, s4, f@rel32@lo+4;"
+                      "s_addc_u32 s5, s5, f@rel32@hi+12; s_swappc_b64 s[30:31], s[4:5]"),
+              "%s", rig->error.message);
+}
+
 Test(gcn_decode, a_damaged_object_is_refused_or_read_but_never_crashes)
 {
     Rig *rig = gcn_rig(GCN3, "sim.functional=true");

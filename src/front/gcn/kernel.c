@@ -3,6 +3,7 @@
 
 #include "front/gcn/decode.h"
 #include "front/gcn/object.h"
+#include "ir/program.h"
 
 typedef struct {
     Arena *arena;
@@ -60,6 +61,12 @@ static bool decode_routine(Reader *reader, const GcnRoutine *routine)
 {
     const GcnObject *object = reader->object;
     for (uint32_t at = routine->start; at < routine->end;) {
+        if (reader->code.count >= MOST_INSTRUCTIONS) {
+            error_set(reader->error, ERROR_REFUSED,
+                      "a kernel can have %d instructions, with those of its functions",
+                      MOST_INSTRUCTIONS);
+            return refuse_at(reader, routine, at);
+        }
         GcnForm *form = NEW(reader->arena, GcnForm);
         Bytes rest = {object->image->initial.items + at, routine->end - at};
         char text[GCN_LONGEST_TEXT];

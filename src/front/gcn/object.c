@@ -253,9 +253,12 @@ static bool find_routines(Reader *reader)
     unsigned count = reader->object->routines.count;
     if (count)
         qsort(routines, count, sizeof *routines, compare_routines);
-    for (unsigned i = 0; i + 1 < count; i++)
-        if (routines[i + 1].start > routines[i].start)
-            routines[i].end = (uint32_t)smaller(routines[i].end, routines[i + 1].start);
+    uint32_t next = UINT32_MAX; // several names may share a start
+    for (unsigned i = count; i-- > 0;) {
+        if (i + 1 < count && routines[i + 1].start > routines[i].start)
+            next = routines[i + 1].start;
+        routines[i].end = (uint32_t)smaller(routines[i].end, next);
+    }
     return true;
 }
 

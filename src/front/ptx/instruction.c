@@ -3,9 +3,7 @@
 
 #include "front/ptx/family.h"
 #include "front/ptx/operand.h"
-
-// Compiling takes about 10 KB for each.
-enum { MOST_INSTRUCTIONS = 1 << 19 };
+#include "ir/program.h"
 
 Instruction *emit(Parser *parser, Token at, Instruction instruction)
 {
