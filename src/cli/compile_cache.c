@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
 
 enum { OLDEST_ARCHITECTURE = 75, HOPPER = 90 };
@@ -25,13 +26,16 @@ static const char *architecture_flag(Arena *arena, const Config *config)
 // Kernels that launch others need relocatable code, which a source's first line can ask for.
 static const char *linkage_flag(const char *path)
 {
-    char line[32] = "";
-    FILE *file = fopen(path, "r");
-    if (file && fgets(line, sizeof line, file))
-        line[strcspn(line, "\r\n")] = '\0';
+    char line[128] = "";
+    FILE *file = fopen(path, "re");
+    if (file && !fgets(line, sizeof line, file))
+        *line = '\0';
     if (file)
         fclose(file);
-    return strcmp(line, "// nvcc: -rdc=true") == 0 ? "-rdc=true" : NULL;
+    const char *text = line + (has_prefix(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    char flag[16] = "";
+    sscanf(text, " // nvcc: %15s", flag);
+    return strcmp(flag, "-rdc=true") == 0 ? "-rdc=true" : NULL;
 }
 
 const char *compile_into(Arena *arena, const CacheEntry *entry, const char *const *command,

@@ -44,6 +44,14 @@ static void append(json_t *array, json_t *value)
         out_of_memory();
 }
 
+const char *as_utf8(Arena *arena, const char *text)
+{
+    json_t *string = text_json(text);
+    const char *valid = arena_format(arena, "%s", json_string_value(made(string)));
+    json_decref(string);
+    return valid;
+}
+
 json_t *text_json(const char *text)
 {
     json_t *string = json_string(text);

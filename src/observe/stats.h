@@ -15,6 +15,7 @@ void check_json_allocations(void);
 json_t *kernel_stats(const Launch *launch, const KernelResult *result, const Error *error);
 // JSON is UTF-8, and a path need not be.
 json_t *text_json(const char *text);
+const char *as_utf8(Arena *arena, const char *text);
 json_t *config_json(const Config *config);
 // The whole document, but for its "host" part.
 // `remainder` is what the totals have beyond the sums over the kernels. The kernels' energies

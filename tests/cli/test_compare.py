@@ -103,6 +103,11 @@ class Compare(Case):
             with self.subTest(message):
                 self.refuses(message, "compare", *arguments)
 
+    def test_a_label_that_is_not_utf8_leaves_the_chart_readable(self):
+        for label, shown in ("µs", "µs"), ("\udcb5s", "?s"):
+            root = self.chart(self.write(TABLE), f"--label={label}")
+            self.assertIn(shown, [text.text for text in root.iter(f"{SVG}text")])
+
     def test_bars_are_to_scale_and_text_is_escaped(self):
         name = "<a> & " + 40 * "W"
         root = self.chart(self.write(TABLE.replace("\na,", f"\n{name},")), "--apart=control")

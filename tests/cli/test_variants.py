@@ -59,6 +59,19 @@ class Variants(Case):
             "my.ini", SWEEP, variants, lambda path: self.simtlab("sweep", "--list", path)
         )
         self.assertIn("l1.size=32KiB", listed)
+        (self.folder / "my.ini").write_text(SWEEP.replace("/bin/true a", '"/bin/true a"'))
+        self.refuses("Quotes round a whole command", "sweep", "--list", "my.ini")
+
+    def test_the_first_line_of_a_cuda_source(self):
+        nvcc = self.folder / "nvcc"
+        nvcc.write_text('#!/bin/sh\necho "$@"; exit 1\n')
+        nvcc.chmod(0o755)
+        self.environment["SIMTLAB_NVCC"] = str(nvcc)
+        line = "// nvcc: -rdc=true\n"
+        for text in line, as_saved(line)[0], "\t//nvcc:\t-rdc=true // why\n", "// -rdc=true\n":
+            (self.folder / "k.cu").write_bytes(text.encode())
+            self.refuses("could not compile", "run", "k.cu")
+            self.assertEqual("-rdc=true" in self.err, "nvcc" in text, repr(text))
 
     def test_ptx(self):
         def listed(path):

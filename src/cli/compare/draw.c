@@ -137,7 +137,7 @@ void draw_comparison(const Comparison *comparison, const char *path, const char 
             chart = along;
     }
     (chart.x_label ? make_lines : make_bars)(comparison, &chart);
-    chart.y_label = label ? label : describe_figures(comparison);
+    chart.y_label = label ? as_utf8(comparison->arena, label) : describe_figures(comparison);
     if (has_estimates(comparison))
         chart.y_label = arena_format(comparison->arena, "%s (estimated)", chart.y_label);
     chart.marks_one = !comparison->question.absolute;

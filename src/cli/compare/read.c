@@ -13,12 +13,10 @@
 // Names go into JSON and SVG, which must be UTF-8.
 static const char *printable(Arena *arena, const char *text)
 {
-    json_t *valid = json_string(text);
-    char *copy = arena_format(arena, "%s", text);
+    char *copy = arena_format(arena, "%s", as_utf8(arena, text));
     for (char *c = copy; *c; c++)
-        if ((unsigned char)*c < ' ' || (!valid && *c & 0x80))
-            *c = *c & 0x80 ? '?' : ' ';
-    json_decref(valid);
+        if ((unsigned char)*c < ' ')
+            *c = ' ';
     return copy;
 }
 

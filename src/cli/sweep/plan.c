@@ -112,7 +112,10 @@ static const char *locate(Arena *arena, const SweptProgram *program, const char 
     if (path)
         return path;
     if (access(beside, R_OK) != 0)
-        refuse("%scannot run %s: %s", program->origin, name, strerror(errno));
+        refuse("%scannot run %s: %s%s", program->origin, name, strerror(errno),
+               program->command.count == 1 && strchr(name, ' ')
+                   ? ". Quotes round a whole command make it one word, as in a shell"
+                   : "");
     if (!is_source && !find_program(arena, beside))
         refuse("%scannot run %s: it is not a program, nor a .cu, .ptx, .cl or .o file",
                program->origin, name);

@@ -161,20 +161,15 @@ static bool is_job_ending(sigset_t held)
     return sigtimedwait(&held, NULL, &SLURMS_SIGNALS_APART) > 0;
 }
 
-// The first line that starts with `prefix`, less that. Bytes beyond ASCII may not be valid JSON.
+// The first line that starts with `prefix`, less that.
 static const char *first_line(Arena *arena, const Run *run, const char *name, const char *prefix)
 {
     FILE *file = fopen(path_from(arena, run->folder, name), "re");
     char line[LONGEST_MESSAGE];
     const char *found = NULL;
     while (file && !found && fgets(line, sizeof line, file))
-        if (strncmp(line, prefix, strlen(prefix)) == 0) {
-            json_t *valid = json_string(line);
-            for (char *c = line; !valid && *c; c++)
-                *c = (char)(*c & 0x80 ? '?' : *c);
-            json_decref(valid);
+        if (strncmp(line, prefix, strlen(prefix)) == 0)
             found = trim_text(arena, line + strlen(prefix), line + strlen(line));
-        }
     if (file)
         fclose(file);
     return found;
@@ -232,10 +227,9 @@ static RunOutcome judge(Arena *arena, const Run *run, int status)
 
 static void record(Arena *arena, const Run *run, RunOutcome outcome)
 {
-    json_t *message = json_string(outcome.message);
     json_t *json = json_pack("{s:s, s:o, s:f, s:b}", "status", outcome.status, "message",
-                             message ? message : json_string(""), "seconds", outcome.seconds,
-                             "finished", outcome.finished);
+                             text_json(outcome.message), "seconds", outcome.seconds, "finished",
+                             outcome.finished);
     Draft *draft = draft_open(arena, path_from(arena, run->folder, "outcome.json"));
     json_dumpf(json, draft->file, JSON_INDENT(1));
     fputc('\n', draft->file);
