@@ -11,6 +11,7 @@ import seeds
 
 FUZZER = BUILD / "tests/fuzzer"
 RUNS = {"ptx": 1000, "fatbin": 400, "gcn": 400, "trace": 200, "config": 150, "saved": 400}
+RUNS |= {"champsim": 100, "opencl": 300}
 
 
 class Fuzzing(Case):

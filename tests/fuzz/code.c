@@ -5,7 +5,7 @@
 
 enum { BUFFER_BYTES = 16 << 10, MOST_KERNELS = 4 };
 
-static FILE *nowhere(void)
+FILE *nowhere(void)
 {
     static FILE *file;
     return file = file ? file : fopen("/dev/null", "w");
@@ -24,7 +24,7 @@ static void launch_briefly(Arena *arena, Device *device, Launch *launch)
     run_work(device, simtlab_launch_work(device, launch, FROM_STREAM, &error));
 }
 
-static bool use_module(Arena *arena, const Config *config, ModuleSource source)
+bool use_module(Arena *arena, const Config *config, ModuleSource source)
 {
     SimtlabSink sink = {0};
     Device *device = simtlab_device_open(config, &sink);

@@ -12,6 +12,8 @@ bool fuzz_gcn(Arena *arena, Bytes input);
 bool fuzz_trace(Arena *arena, Bytes input);
 bool fuzz_config(Arena *arena, Bytes input);
 bool fuzz_saved(Arena *arena, Bytes input);
+bool fuzz_champsim(Arena *arena, Bytes input);
+bool fuzz_opencl(Arena *arena, Bytes input);
 // Only simtlab itself can write these seeds.
 void write_saved_seeds(const char *folder);
 
@@ -23,6 +25,9 @@ extern unsigned inputs_accepted;
 
 // A GPU that is quick to make, and that stops before long. The settings are separated by spaces.
 const Config *small_gpu(const char *preset, const char *settings);
+// In code.c. Compiles a few kernels and runs the first, and is true if there was one.
+bool use_module(Arena *arena, const Config *config, ModuleSource source);
+FILE *nowhere(void);
 // Runs work, which may be NULL, and is true unless the system has failed.
 bool run_work(Device *device, Work *work);
 

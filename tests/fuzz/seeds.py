@@ -1,8 +1,12 @@
 """Makes each fuzz target's first inputs from the repository's own files."""
 
+import gzip
+import json
+import lzma
 import os
 import re
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -110,7 +114,37 @@ def config(_nvcc, _thorough):
             yield text + "\n"
 
 
-MAKERS = {maker.__name__: maker for maker in (ptx, fatbin, gcn, trace, config)}
+def champsim(_nvcc, _thorough):
+    """Loads that chase a pointer, stores and branches."""
+    for count in 1, 6, 41:
+        records = b"".join(
+            struct.pack("<Q8B", 4 * i, i % 3 == 2, i % 2, 1 + i % 4, 26, 1, 2, 0, 0)
+            + struct.pack("<6Q", i % 2 << 20 + i, 0, 0x7F0000001000 + 4096 * i, 0, 0, 0)
+            for i in range(count)
+        )
+        yield records
+    yield gzip.compress(records, mtime=0)
+    yield lzma.compress(records, preset=0)
+
+
+def opencl(_nvcc, _thorough):
+    def binary(isa, prints, code):
+        arguments = [["n", "int", "", "", "int", 0, 4, 4], ["a", "float", "", "", "float", 0, 4, 4]]
+        arguments += [[name, "float*", "const", "", "float*", 1, 8, 8] for name in "xy"]
+        arguments += [["tile", "int*", "", "", "int*", 3, 4, 4]] * prints
+        kernel = {"name": "saxpy", "attributes": "", "required": [0, 0, 0], "arguments": arguments}
+        whole = {"isa": isa, "kind": 2, "prints": prints, "kernels": [kernel]}
+        return json.dumps(whole).encode() + b"\nthe log\0" + code
+
+    text = (ROOT / "examples/saxpy.ptx").read_text()
+    text = text.replace("saxpy(.param", "saxpy(.param .align 4 .b8 implicit[16], .param")
+    for prints in False, True:
+        yield binary("ptx", prints, text.encode())
+        if can_compile_gcn():
+            yield binary("gcn3", prints, next(gcn(None, False)))
+
+
+MAKERS = {maker.__name__: maker for maker in (ptx, fatbin, gcn, trace, config, champsim, opencl)}
 TARGETS = [*MAKERS, "saved"]
 
 

@@ -9,8 +9,9 @@ static const struct {
     const char *name;
     bool (*run)(Arena *arena, Bytes input);
 } TARGETS[] = {
-    {"ptx", fuzz_ptx},     {"fatbin", fuzz_fatbin}, {"gcn", fuzz_gcn},
-    {"trace", fuzz_trace}, {"config", fuzz_config}, {"saved", fuzz_saved},
+    {"ptx", fuzz_ptx},           {"fatbin", fuzz_fatbin}, {"gcn", fuzz_gcn},
+    {"trace", fuzz_trace},       {"config", fuzz_config}, {"saved", fuzz_saved},
+    {"champsim", fuzz_champsim}, {"opencl", fuzz_opencl},
 };
 
 static unsigned chosen;
