@@ -9,11 +9,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+const char *behind_links(Arena *arena, const char *path)
+{
+    enum { MOST_LINKS = 40 };
+    char target[PATH_MAX];
+    ssize_t length;
+    for (int i = 0; i < MOST_LINKS && (length = readlink(path, target, sizeof target)) > 0; i++)
+        path = *target == '/'
+                   ? arena_text(arena, target, (size_t)length)
+                   : arena_format(arena, "%s/%.*s", dirname(arena_format(arena, "%s", path)),
+                                  (int)length, target);
+    return arena_format(arena, "%s", realpath(path, target) ? target : path);
+}
+
 // A file with no name leaves nothing behind if we are killed. Not every file system has them.
 int replacement_open(Arena *arena, const char *path, Replacement *replacement)
 {
-    char real[PATH_MAX];
-    path = arena_format(arena, "%s", realpath(path, real) ? real : path);
+    path = behind_links(arena, path);
     *replacement =
         (Replacement){-1, path, dirname(arena_format(arena, "%s", path)),
                       .temporary = arena_format(arena, "%s.%d.tmp", path, (int)getpid())};

@@ -10,6 +10,8 @@ typedef struct {
     bool is_named;
 } Replacement;
 
+// The file that writing to the path would change or create.
+const char *behind_links(Arena *arena, const char *path);
 // Both return zero or an errno, which is ESPIPE if the path is that of a pipe or a device.
 int replacement_open(Arena *arena, const char *path, Replacement *replacement);
 int replacement_commit(Replacement *replacement);

@@ -1,5 +1,6 @@
 // Runs another program, and outlives it, so that what it did can still be reported.
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,16 @@
 const int STOPPING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 static volatile pid_t child;
+
+// A closed stream's number would go to the next file opened, and what is printed would follow it.
+// Opened the wrong way round, /dev/null fails just as the closed stream did.
+void mend_inheritance(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    signal(SIGCHLD, SIG_DFL); // while it is ignored, a child leaves no status
+}
 
 // A terminal has already sent its own signals to both of us.
 static void pass_on(int number, siginfo_t *info, void *context)

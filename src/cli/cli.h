@@ -105,6 +105,8 @@ const char *plugin_library(Arena *arena, const char *file);
 // child.c: runs a program to its end, passing signals on. Returns its wait status.
 int run_child(const char *path, char *const *arguments, bool output_to_stderr,
               struct rusage *usage);
+// Undoes what our own parent may have left: a closed standard stream, or SIGCHLD ignored.
+void mend_inheritance(void);
 // Those that a user or a job's manager sends, to end something.
 extern const int STOPPING_SIGNALS[4];
 bool asks_to_stop(int number);

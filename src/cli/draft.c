@@ -16,6 +16,12 @@ void cannot_write(const char *path, int problem)
     refuse("cannot write %s: %s", path, strerror(problem));
 }
 
+void check_apart(const char *output, const char *input)
+{
+    if (is_same_file(output, input))
+        refuse("cannot write %s: it is one of this command's inputs", output);
+}
+
 bool is_written_in_place(Arena *arena, const char *path)
 {
     struct stat status;
@@ -43,8 +49,11 @@ Draft *draft_open(Arena *arena, const char *path)
         out_of_memory();
     setvbuf(draft->file, NEW_ARRAY(arena, char, BUFFER_BYTES), _IOFBF, BUFFER_BYTES);
     if (draft->in_place) {
-        int mode = names_descriptor(path) ? O_APPEND : O_TRUNC;
-        draft->replacement.file = open(path, O_WRONLY | O_CLOEXEC | mode);
+        // Opened anew, a descriptor's file would have two positions, and one writer would overwrite
+        // the other.
+        draft->replacement.file = names_descriptor(path)
+                                      ? fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0)
+                                      : open(path, O_WRONLY | O_CLOEXEC | O_TRUNC);
         draft->problem = draft->replacement.file < 0 ? errno : 0;
     } else {
         draft->problem = replacement_open(arena, path, &draft->replacement);
@@ -81,6 +90,12 @@ void replace_file(Arena *arena, const char *path, const char *text)
 // Opening a pipe would end its reader's input. A byte finds a disk that is full already.
 void check_writable(Arena *arena, const char *path)
 {
+    if (names_descriptor(path)) {
+        int mode = fcntl(descriptor_named(path), F_GETFL);
+        if (mode < 0 || (mode & O_ACCMODE) == O_RDONLY)
+            cannot_write(path, EBADF);
+        return;
+    }
     if (is_written_in_place(arena, path)) {
         if (access(path, W_OK) != 0)
             cannot_write(path, errno);

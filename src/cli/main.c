@@ -87,6 +87,7 @@ static void print_commands(FILE *file)
 int main(int argc, char **argv)
 {
     static Options options; // its arena lasts until the process ends
+    mend_inheritance();
     check_json_allocations();
     outlive_signal(SIGXFSZ);
     if (argc < 2) {

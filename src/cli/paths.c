@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
 
 const char *working_folder(Arena *arena)
@@ -47,13 +48,21 @@ const char *path_from(Arena *arena, const char *folder, const char *path)
     return *path == '/' ? path : arena_format(arena, "%s/%s", folder, path);
 }
 
+int descriptor_named(const char *path)
+{
+    static const char *const STREAMS[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (int i = 0; i < (int)COUNT_OF(STREAMS); i++)
+        if (strcmp(path, STREAMS[i]) == 0)
+            return i;
+    uint64_t number;
+    bool is_one = (has_prefix(path, "/dev/fd/") || has_prefix(path, "/proc/self/fd/")) &&
+                  parse_quantity(strstr(path, "fd/") + strlen("fd/"), &number) && number <= INT_MAX;
+    return is_one ? (int)number : -1;
+}
+
 bool names_descriptor(const char *path)
 {
-    static const char *const PREFIXES[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
-    for (unsigned i = 0; i < COUNT_OF(PREFIXES); i++)
-        if (strncmp(path, PREFIXES[i], strlen(PREFIXES[i])) == 0)
-            return true;
-    return false;
+    return descriptor_named(path) >= 0;
 }
 
 bool is_same_file(const char *a, const char *b)

@@ -14,7 +14,8 @@ const char *make_folder_in(Arena *arena, const char *parent);
 // $TMPDIR, or /tmp.
 const char *temporary_folder(void);
 const char *path_from(Arena *arena, const char *folder, const char *path);
-// Such as /dev/stdout or /dev/fd/3.
+// Such as /dev/stdout or /dev/fd/3. Its number, or -1.
+int descriptor_named(const char *path);
 bool names_descriptor(const char *path);
 // Both exist, and are one file. A terminal or /dev/null can serve many uses, so is never that.
 bool is_same_file(const char *a, const char *b);

@@ -29,4 +29,8 @@ bool next_line(FILE *file, char **line, size_t *capacity);
 // False, with errno set, unless all of it was written.
 bool write_fully(int file, const char *characters, size_t length);
 
+// Either lasts until the file is closed. Only a turn is waited for; the other fails with EAGAIN.
+typedef enum { LOCK_FOR_RUN, LOCK_FOR_TURN } RecordingLock;
+bool lock_recording(int file, RecordingLock kind);
+
 #endif

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,7 +79,7 @@ static uint64_t claim_pids(const char *path)
     struct stat status;
     int file = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC);
     bool first = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
-                 flock(file, LOCK_EX) == 0 && fstat(file, &status) == 0 &&
+                 lock_recording(file, LOCK_FOR_TURN) && fstat(file, &status) == 0 &&
                  status.st_size == sizeof TIMELINE_HEADER - 1 && write_fully(file, " ", 1);
     if (file >= 0)
         close(file);

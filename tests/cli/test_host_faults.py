@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import unittest
@@ -272,6 +273,79 @@ class Kills(FaultCase):
         self.assertIn("saxpy", self.err)
         (second / "journal").write_text('{"format": 2}')
         self.refuses("is not a journal of format 1", "recover", second)
+
+
+class Surroundings(FaultCase):
+    def shell(self, line, *arguments, status=0):
+        """The line runs simtlab as "$@"."""
+        self.execute("sh", "-c", line, "-", SIMTLAB, "run", *SMALL, *arguments, status=status)
+
+    def test_nothing_is_printed_into_a_file_that_took_a_closed_streams_number(self):
+        self.simtlab("run", *SMALL, "--trace-memory=good.csv", *BARE)
+        self.shell('"$@" <&- >&- 2>&-', "--trace-memory=m.csv", "--stats=s.json", *BARE)
+        self.assertEqual(self.files()["m.csv"], self.files()["good.csv"])
+        self.shell('"$@" >&-', "--stats=-", TROUBLE, status=125)
+        self.assertEqual(
+            self.err, "simtlab: error: cannot write /dev/stdout: Bad file descriptor\n"
+        )
+
+    def test_a_parent_that_ignores_its_children(self):
+        self.shell('env --ignore-signal=CHLD "$@"', TROUBLE, "exit", status=7)
+
+    def test_a_stream_that_others_write_to(self):
+        self.shell('{ echo first; "$@"; echo last; } >log', "--stats=-", *BARE)
+        first, *stats, last = self.files()["log"].splitlines()
+        self.assertEqual((first, last), (b"first", b"last"))
+        self.assertEqual(len(launches(json.loads(b"".join(stats)))), 1)
+        self.shell('{ echo first; "$@"; } >log', "--trace-memory=/dev/stdout", TROUBLE)
+        self.assertRegex(
+            self.files()["log"], rb"^first\n# simtlab memory.*\n.*\n.*miss\nstarted\n$"
+        )
+
+    def test_a_socket_that_does_not_block(self):
+        ours, theirs = socket.socketpair()
+        theirs.setblocking(False)
+        theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
+        with theirs:
+            command = [SIMTLAB, "run", *SMALL, "--quiet", "--stats=-", *BARE]
+            run = subprocess.Popen(command, env=self.environment, stdout=theirs)
+        with run, ours, ours.makefile() as stream:
+            self.assertEqual(len(launches(json.load(stream))), 1)
+
+    def test_links_to_files_that_are_not_there_yet(self):
+        (self.folder / "far").mkdir()
+        for name in "s.json", "t.json":
+            (self.folder / name).symlink_to(f"far/{name}")
+        self.simtlab("run", *SMALL, "--stats=s.json", "--timeline=t.json", *BARE)
+        self.assertEqual(sorted(os.listdir(self.folder / "far")), ["s.json", "t.json"])
+
+    def test_an_input_is_not_taken_for_an_output(self):
+        self.simtlab("run", *SMALL, "--stats=s.json", *BARE)
+        (self.folder / "gpu.ini").write_text("base = g80\n")
+        (self.folder / "sweep.ini").write_text("format = 1\nprogram = true\n")
+        (self.folder / "x").write_bytes(bytes(512))
+        before = self.files()
+        for command in [
+            ["run", "--gpu=gpu.ini", "--stats=gpu.ini", *BARE],
+            ["run", "--timeline=x", *BARE[:-1], "--arg=f32[]=@x"],
+            ["compare", "--absolute", "--svg=s.json", "s.json"],
+            ["sweep", "--csv=sweep.ini", "sweep.ini"],
+        ]:
+            self.refuses("cannot write", *command)
+        self.assertEqual(self.files(), before)
+
+    def test_two_runs_do_not_share_a_recording(self):
+        script = "sh", "-c", '"$0"; until [ -e go ]; do sleep 0.01; done; "$0"', TROUBLE
+        with self.start(SIMTLAB, "run", *SMALL, "--timeline=t.json", *script) as run:
+            try:
+                run.stdout.readline()
+                self.refuses("another run is writing it", "run", *SMALL, *WRITE_ALL, *BARE)
+            finally:
+                (self.folder / "go").touch()
+            run.communicate()
+        self.assertEqual(sorted(self.files()), ["go", "t.json"])
+        events = json.loads(self.files()["t.json"])
+        self.assertEqual([event.get("cat") for event in events].count("kernel"), 2)
 
 
 class Sweeps(FaultCase):

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/draft.h"
 
 typedef enum { BASELINE, METRIC, ABSOLUTE, APART, TOP, JSON, SVG, BARS, LABEL, COUNT } CompareFlag;
 
@@ -45,6 +46,10 @@ int command_compare(Options *options)
     const char *baseline = given[BASELINE];
     if (baseline && has_suffix(baseline, ".json") && word_index(paths, baseline) < 0)
         PUSH(arena, paths, baseline);
+
+    if (given[SVG])
+        EACH (path, paths)
+            check_apart(given[SVG], *path);
 
     Results results = read_results(arena, paths);
     Question question = {given[METRIC], baseline, apart, given[ABSOLUTE] != NULL, (unsigned)top};

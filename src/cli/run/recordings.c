@@ -2,13 +2,12 @@
 // then adds to. A plain file has another name until the run ends, so that an older one stays whole.
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/draft.h"
+#include "cli/flags.h"
 #include "cli/paths.h"
 #include "cli/run/run.h"
 
@@ -65,13 +64,27 @@ static void claim(Arena *arena, Words *taken, const char *given)
     PUSH(arena, *taken, path);
 }
 
+static Words inputs_of(const Options *options)
+{
+    Arena *arena = options->arena;
+    Words inputs = {0};
+    PUSH(arena, inputs, options->target);
+    if (word_index(preset_names(arena), options->gpu) < 0)
+        PUSH(arena, inputs, options->gpu);
+    EACH (plugin, options->plugins)
+        PUSH(arena, inputs, *plugin);
+    EACH (argument, options->arguments)
+        if (strstr(*argument, "=@"))
+            PUSH(arena, inputs, strstr(*argument, "=@") + strlen("=@"));
+    return inputs;
+}
+
 static Recording plan_recording(Arena *arena, const char *given)
 {
-    char real[PATH_MAX];
     const char *path = absolute_path(arena, given);
     if (is_written_in_place(arena, path))
         return (Recording){.path = path};
-    const char *place = realpath(path, real) ? arena_format(arena, "%s", real) : path;
+    const char *place = behind_links(arena, path);
     return (Recording){arena_format(arena, "%s.partial", place), .place = place};
 }
 
@@ -85,8 +98,7 @@ void check_recordings(Options *options, const Config *config)
         sample_header(arena, plan);
     plan_pipeline(options, config);
 
-    Words taken = {0};
-    PUSH(arena, taken, options->target);
+    Words taken = inputs_of(options);
     const char *others[] = {options->saving.resume, options->stats, options->saving.checkpoint,
                             options->saving.capture, options->report};
     for (unsigned i = 0; i < COUNT_OF(others); i++)
@@ -112,13 +124,37 @@ void check_recordings(Options *options, const Config *config)
     }
 }
 
+// A new file, locked for as long as this run lasts. What an earlier one left is removed, since a
+// program of that run may still be adding to it.
+static int open_partial(const char *path)
+{
+    for (;;) {
+        int file = open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+        struct stat status;
+        bool is_taken = file >= 0 && !lock_recording(file, LOCK_FOR_RUN) && errno == EAGAIN;
+        if (file < 0 || is_taken || fstat(file, &status) != 0)
+            return -1;
+        if (status.st_nlink && !status.st_size)
+            return file;
+        if (status.st_nlink && unlink(path) != 0)
+            return -1;
+        close(file);
+    }
+}
+
+// The simulation opens the path anew and appends, so whoever shares a descriptor has to append too.
+static int open_in_place(const char *path)
+{
+    int shared = descriptor_named(path);
+    if (shared >= 0)
+        fcntl(shared, F_SETFL, fcntl(shared, F_GETFL) | O_APPEND);
+    return open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (shared < 0 ? O_TRUNC : 0));
+}
+
 // It stays open until we exit, so that a pipe's reader does not see its end too soon.
 static bool create(Recording *recording, const char *header)
 {
-    if (recording->place)
-        unlink(recording->path); // a program that an earlier run left may still be adding to it
-    int mode = recording->place ? O_RDWR : O_WRONLY;
-    recording->file = open(recording->path, mode | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    recording->file = (recording->place ? open_partial : open_in_place)(recording->path);
     recording->is_created = recording->file >= 0;
     struct stat old;
     if (recording->is_created && recording->place && stat(recording->place, &old) == 0)
@@ -137,8 +173,10 @@ void create_recordings(const Options *options)
             continue;
         int problem = errno;
         for (unsigned made = 0; made <= i; made++)
-            if (recordings[made].path && recordings[made].place)
+            if (recordings[made].path && recordings[made].place && recordings[made].is_created)
                 unlink(recordings[made].path);
+        if (problem == EAGAIN)
+            refuse("cannot write %s: another run is writing it", recordings[i].path);
         cannot_write(recordings[i].path, problem);
     }
 }

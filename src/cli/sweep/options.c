@@ -1,4 +1,5 @@
 #include "cli/sweep/options.h"
+#include "cli/draft.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -261,6 +262,8 @@ Sweep read_sweep(Options *options)
         refuse("a sweep takes one file, not both %s and %s", files.items[0], files.items[1]);
     if (files.count)
         fill_in_from_file(&sweep, files.items[0]);
+    if (files.count && sweep.table)
+        check_apart(sweep.table, files.items[0]);
     if (!sweep.programs.count)
         refuse("no program to run\nusage: simtlab %s", options->usage);
     fill_in_defaults(&sweep, place.folder);

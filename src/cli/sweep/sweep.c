@@ -67,7 +67,6 @@ static unsigned report(const Sweep *sweep, const Plan *plan, unsigned started)
 
 int command_sweep(Options *options)
 {
-    signal(SIGCHLD, SIG_DFL); // if our parent ignored it, no child could be waited for
     if (*options->rest && strcmp(*options->rest, TASK_FLAG) == 0)
         return do_task(options->arena);
     Sweep sweep = read_sweep(options);
