@@ -28,6 +28,17 @@ bool make_folders(char *path)
     return stat(path, &status) == 0 && status.st_uid == geteuid() && access(path, W_OK) == 0;
 }
 
+// Some clusters' file systems have none.
+static bool has_locks(Arena *arena, const char *folder)
+{
+    int file = open(arena_format(arena, "%s/lock", folder), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    bool has =
+        file < 0 || flock(file, LOCK_SH) == 0; // any other trouble is reported where it matters
+    if (file >= 0)
+        close(file);
+    return has;
+}
+
 // Programs are run from here, so in a shared /tmp the folder has to be our own.
 static const char *entry_folder(Arena *arena, uint64_t key, Error *error)
 {
@@ -36,7 +47,7 @@ static const char *entry_folder(Arena *arena, uint64_t key, Error *error)
     char *root = cache  ? arena_format(arena, "%s/simtlab", cache)
                  : home ? arena_format(arena, "%s/.cache/simtlab", home)
                         : NULL;
-    if (!root || !make_folders(root))
+    if (!root || !make_folders(root) || !has_locks(arena, root))
         root = arena_format(arena, "/tmp/simtlab-cache-%u", (unsigned)geteuid());
     char *folder = arena_format(arena, "%s/%016" PRIx64, root, key);
     if (make_folders(root) && make_folders(folder))

@@ -22,13 +22,27 @@ void check_apart(const char *output, const char *input)
         refuse("cannot write %s: it is one of this command's inputs", output);
 }
 
+// A container may have the one file mounted, and a folder such as /tmp keeps each to its owner.
+static bool can_rename_over(Arena *arena, const char *path)
+{
+    const char *folder = dirname(arena_format(arena, "%s", behind_links(arena, path)));
+    struct statx file;
+    struct stat parent;
+    if (access(folder, W_OK) != 0)
+        return false;
+    if (statx(AT_FDCWD, path, 0, STATX_UID, &file) != 0 || stat(folder, &parent) != 0)
+        return true;
+    uid_t user = geteuid();
+    bool is_anothers = user != 0 && user != file.stx_uid && user != parent.st_uid;
+    return !(file.stx_attributes & STATX_ATTR_MOUNT_ROOT) &&
+           !(parent.st_mode & S_ISVTX && is_anothers);
+}
+
 bool is_written_in_place(Arena *arena, const char *path)
 {
     struct stat status;
-    return names_descriptor(path) ||
-           (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) &&
-            (!S_ISREG(status.st_mode) ||
-             access(dirname(arena_format(arena, "%s", path)), W_OK) != 0));
+    return names_descriptor(path) || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode) &&
+                                      (!S_ISREG(status.st_mode) || !can_rename_over(arena, path)));
 }
 
 static ssize_t write_out(void *self, const char *bytes, size_t size)

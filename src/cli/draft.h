@@ -20,7 +20,7 @@ void replace_file(Arena *arena, const char *path, const char *text);
 // Tries it now, since finding out afterwards would waste a run. It changes no file.
 void check_writable(Arena *arena, const char *path);
 void check_apart(const char *output, const char *input);
-// A pipe, a device, one of our own descriptors, or a file in a folder that cannot be changed.
+// A pipe, a device, one of our own descriptors, or a file that no other can be renamed over.
 bool is_written_in_place(Arena *arena, const char *path);
 _Noreturn void cannot_write(const char *path, int problem);
 

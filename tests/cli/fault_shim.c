@@ -5,16 +5,20 @@
 //   once    it is cut short, and the disk then has room again
 //   kill    it is cut short by SIGKILL to the whole process group
 //   stop    the group gets SIGTERM halfway through it
+//   locks   no file under XDG_CACHE_HOME can be locked
 //   memory  the first allocation fails that is made from that place, counting each call stack once
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -65,6 +69,19 @@ static bool has_no_room(unsigned number)
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier)
+int flock(int file, int operation)
+{
+    char link[32];
+    char path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    if (is("locks") && readlink(link, path, sizeof path - 1) > 0 &&
+        strstr(path, getenv("XDG_CACHE_HOME"))) {
+        errno = ENOSYS;
+        return -1;
+    }
+    return (int)syscall(SYS_flock, file, operation);
+}
+
 ssize_t write(int file, const void *bytes, size_t size)
 {
     if (is_counted(file) && state->count + 1 == chosen && !state->is_torn && size > 1) {

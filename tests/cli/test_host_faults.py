@@ -319,6 +319,16 @@ class Surroundings(FaultCase):
         self.simtlab("run", *SMALL, "--stats=s.json", "--timeline=t.json", *BARE)
         self.assertEqual(sorted(os.listdir(self.folder / "far")), ["s.json", "t.json"])
 
+    def test_an_output_that_is_mounted(self):
+        if subprocess.run(["unshare", "-rm", "true"], capture_output=True, check=False).returncode:
+            self.skipTest("this user may not mount")
+        for name in "outside", "s.json":
+            (self.folder / name).write_bytes(OLD)
+        script = 'mount --bind outside s.json && exec "$@"'
+        command = [SIMTLAB, "run", "--stats=s.json", *SMALL, *BARE]
+        self.execute("unshare", "-rm", "sh", "-c", script, "-", *command)
+        self.assertEqual(len(json.loads(self.files()["outside"])["kernels"]), 1)
+
     def test_an_input_is_not_taken_for_an_output(self):
         self.simtlab("run", *SMALL, "--stats=s.json", *BARE)
         (self.folder / "gpu.ini").write_text("base = g80\n")
@@ -399,6 +409,14 @@ class Cache(FaultCase):
         for run in [self.start(SIMTLAB, *self.command) for _ in range(4)]:
             self.assertIn("own.count", run.communicate()[0])
         self.works(compilations=1)
+
+    def test_a_home_without_locks_is_passed_over(self):
+        spare = Path(f"/tmp/simtlab-cache-{os.geteuid()}")
+        before = set(spare.glob("*/program"))
+        self.assertEqual(self.run_with("locks", 1 << 30, *self.command)[0], 0, self.err)
+        self.assertIn("own.count", self.out)
+        (made,) = set(spare.glob("*/program")) - before
+        shutil.rmtree(made.parent)
 
     def test_nothing_half_made_is_used(self):
         tear = 'truncate -s 100 "$XDG_CACHE_HOME"/simtlab/*/new-*; '

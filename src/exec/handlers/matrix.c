@@ -390,7 +390,7 @@ HANDLER(matrix_product)
     bool keeps_c = form->c_count &&
                    (!is_warpgroup_product(instruction) ||
                     source_predicate(warp, &instruction->sources[MATRIX_KEEPS_C]) & simtlab_bit(0));
-    static _Thread_local Row results[MOST_RESULTS];
+    Row results[MOST_RESULTS];
     Product product = {
         .warp = warp,
         .instruction = instruction,
