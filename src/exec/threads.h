@@ -188,6 +188,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const struct TexelList *texels; // that the latest texture instruction read
+    uint32_t *products;             // rows, for the results of a matrix product
 } Scratch;
 
 struct Block {

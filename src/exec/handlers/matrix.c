@@ -381,6 +381,13 @@ static void write_results(const Product *product, SimtlabLanes lanes)
     }
 }
 
+static Row *room_for_results(Scratch *scratch)
+{
+    if (!scratch->products)
+        scratch->products = NEW_ARRAY(scratch->arena, u32, (size_t)MOST_RESULTS * ROW_LANES);
+    return (Row *)scratch->products;
+}
+
 HANDLER(matrix_product)
 {
     const MatrixForm *form = instruction->matrix;
@@ -390,7 +397,6 @@ HANDLER(matrix_product)
     bool keeps_c = form->c_count &&
                    (!is_warpgroup_product(instruction) ||
                     source_predicate(warp, &instruction->sources[MATRIX_KEEPS_C]) & simtlab_bit(0));
-    Row results[MOST_RESULTS];
     Product product = {
         .warp = warp,
         .instruction = instruction,
@@ -401,7 +407,7 @@ HANDLER(matrix_product)
         .keeps_c = keeps_c,
         .row_blocks = form->m / BLOCK_ROWS,
         .column_blocks = form->n / BLOCK_ROWS,
-        .results = results,
+        .results = room_for_results(warp->block->scratch),
     };
     if (form->in_quads)
         multiply_quads(&product);
